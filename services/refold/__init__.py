@@ -1,0 +1,1 @@
+"""The science: estimators, splitters and feature extractors."""
