@@ -1,0 +1,170 @@
+"""Compare Refold's sweep with PyRadiomics' extractor on every public case.
+
+All 107 features, 12 discretisations and 5 masks. The reference masks are grown here with SciPy,
+not by Refold. PyRadiomics needs over an hour for the sarcomas, so --cache keeps its values.
+"""
+
+import argparse
+import hashlib
+import json
+import logging
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import radiomics
+import SimpleITK as sitk
+from radiomics.featureextractor import RadiomicsFeatureExtractor
+from scipy import ndimage
+
+from refold.radiomics import Discretisation, RadiomicsSettings, sweep_radiomics
+
+SETTINGS = {f"width{width}": {"binWidth": width} for width in (10, 15, 20, 25, 30, 35)} | {
+    f"count{count}": {"binCount": count} for count in (8, 16, 32, 64, 128, 256)
+}
+GROWS = (0, -2, -1, 1, 2)
+TOLERANCE = 1e-6
+# Where the true value is zero, both sides hold only rounding error.
+ZERO = 1e-12
+
+Table = dict[str, dict[str, float]]
+
+
+class Case(NamedTuple):
+    name: str
+    image: Path
+    mask: Path
+
+
+def public_cases(folder: Path) -> list[Case]:
+    """The cases, smallest region first."""
+    cases = [Case("ibsi", folder / "ibsi/image.nii.gz", folder / "ibsi/mask.nii.gz")]
+    for pattern, image_end, mask_end in (
+        ("pyradiomics/*", "_image.nrrd", "_label.nrrd"),
+        ("sarcoma/*", "_t1.nii.gz", "_mask.nii.gz"),
+    ):
+        for mask in sorted(folder.glob(pattern + mask_end)):
+            name = mask.name.removesuffix(mask_end)
+            cases.append(Case(name, mask.with_name(name + image_end), mask))
+    return sorted(cases, key=lambda case: sitk.GetArrayFromImage(sitk.ReadImage(case.mask)).sum())
+
+
+def grown(mask: Any, pixels: int) -> Any | None:
+    """The mask with its outer boundary moved in each axial slice; None if too little is left."""
+    drawn = sitk.GetArrayFromImage(mask) > 0
+    y, x = np.ogrid[-abs(pixels) : abs(pixels) + 1, -abs(pixels) : abs(pixels) + 1]
+    disc = y**2 + x**2 <= pixels**2
+    move = ndimage.binary_dilation if pixels > 0 else ndimage.binary_erosion
+    filled = np.array([ndimage.binary_fill_holes(plane) for plane in drawn])
+    voxels = np.array([move(plane, disc) for plane in filled]) & ~(filled & ~drawn)
+    if 4 * voxels.sum() < drawn.sum():
+        return None
+    result = sitk.GetImageFromArray(voxels.astype(np.uint8))
+    result.CopyInformation(mask)
+    return result
+
+
+def execute(image: Any, mask: Any, classes: list[str], setting: dict[str, int]) -> dict[str, float]:
+    extractor = RadiomicsFeatureExtractor(additionalInfo=False, **setting)
+    extractor.disableAllFeatures()
+    for name in classes:
+        extractor.enableFeatureClassByName(name)
+    return {name: float(value) for name, value in extractor.execute(image, mask).items()}
+
+
+def compute_reference(case: Case, grow: int) -> Table:
+    image, mask = sitk.ReadImage(case.image), grown(sitk.ReadImage(case.mask), grow)
+    if mask is None:
+        return {}
+    shape = execute(image, mask, ["shape"], {})
+    classes = ["firstorder", "glcm", "gldm", "glrlm", "glszm", "ngtdm"]
+    return {name: shape | execute(image, mask, classes, bins) for name, bins in SETTINGS.items()}
+
+
+def cache_file(cache: Path, case: Case, grow: int) -> Path:
+    content = case.image.read_bytes() + case.mask.read_bytes() + radiomics.__version__.encode()
+    return cache / f"{case.name}_{grow}_{hashlib.sha256(content).hexdigest()[:12]}.json"
+
+
+def reference(case: Case, grow: int, cache: Path | None) -> Table:
+    if cache is None:
+        return compute_reference(case, grow)
+    file = cache_file(cache, case, grow)
+    if not file.exists():
+        cache.mkdir(parents=True, exist_ok=True)
+        partial = file.with_suffix(f".{os.getpid()}")
+        partial.write_text(json.dumps(compute_reference(case, grow)))
+        partial.replace(file)
+    table: Table = json.loads(file.read_text())
+    return table
+
+
+def relative_difference(ours: float, theirs: float) -> float:
+    if abs(ours - theirs) <= ZERO or (np.isnan(ours) and np.isnan(theirs)):
+        return 0.0
+    return abs(ours - theirs) / abs(theirs) if theirs and np.isfinite(ours - theirs) else np.inf
+
+
+def differences(case: Case, cache: Path | None) -> Iterator[tuple[float, str]]:
+    """The relative difference of every value, and which value it is."""
+    bins = [
+        Discretisation("width" if key == "binWidth" else "count", value)
+        for setting in SETTINGS.values()
+        for key, value in setting.items()
+    ]
+    sweep = sweep_radiomics(case.image, case.mask, RadiomicsSettings(), bins, GROWS)
+    expected = {
+        (setting, grow): row
+        for grow in GROWS
+        for setting, row in reference(case, grow, cache).items()
+    }
+    assert set(sweep.keys) == set(expected), f"{case.name}: different masks were kept"
+    for key, values in zip(sweep.keys, sweep.values, strict=True):
+        row = expected[key]
+        assert set(sweep.names) == set(row), f"{case.name}: different features"
+        one_level = row["original_firstorder_Uniformity"] == 1
+        for name, value in zip(sweep.names, values, strict=True):
+            if not (one_level and np.isnan(value)):
+                yield relative_difference(value, row[name]), f"{case.name} {key} {name}"
+
+
+def compare(cases: list[Case], cache: Path | None) -> bool:
+    worst, compared, failed = (0.0, ""), 0, 0
+    for case in cases:
+        found = sorted(differences(case, cache), reverse=True)
+        over = [item for item in found if item[0] > TOLERANCE]
+        for difference, where in over or found[:1]:
+            print(f"{difference:9.2e}  {where}", flush=True)
+        worst, compared, failed = max(worst, found[0]), compared + len(found), failed + len(over)
+    print(f"{len(cases)} cases, {compared:,} values, {failed} over {TOLERANCE:g}")
+    print(f"worst relative difference: {worst[0]:.2e} ({worst[1]})")
+    return failed == 0
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cache", type=Path, help="folder that keeps PyRadiomics' values")
+    parser.add_argument("--fill", action="store_true", help="only fill the cache")
+    parser.add_argument("--cached", action="store_true", help="only compare the cached cases")
+    options = parser.parse_args()
+    if (options.fill or options.cached) and not options.cache:
+        parser.error("--fill and --cached need --cache")
+    radiomics.setVerbosity(logging.ERROR)
+    sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(1)
+    default = Path(__file__).resolve().parents[2] / "shared" / "data"
+    cases = public_cases(Path(os.environ.get("REFOLD_TEST_DATA", default)) / "radiomics")
+    if options.cached:
+        cases = [c for c in cases if all(cache_file(options.cache, c, g).exists() for g in GROWS)]
+    if not options.fill:
+        sys.exit(0 if compare(cases, options.cache) else 1)
+    for case in cases:
+        for grow in GROWS:
+            reference(case, grow, options.cache)
+        print(case.name, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,122 @@
+"""One case, loaded once: its prepared image and the region as drawn."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from refold.arrays import Bools
+from refold.errors import InputError
+from refold.imaging import (
+    Grid,
+    ImageSource,
+    MaskRules,
+    Region,
+    correct_bias,
+    denoise,
+    read_image,
+    read_mask,
+    register,
+)
+from refold.imaging.itk import Image, sitk
+from refold.radiomics.settings import RadiomicsSettings
+from refold.vessel import MaskSource
+from refold.vessel.burden import burdened_slices
+
+
+class UnusableRegion(InputError):
+    """Raised with a cause and a remedy. It fails a mask as drawn, but only skips a grown one."""
+
+    def __str__(self) -> str:
+        return ". ".join(self.args)
+
+
+@dataclass(frozen=True)
+class Case:
+    image: Image
+    region: Region
+    notes: list[str]
+
+
+def load_case(
+    image: ImageSource,
+    mask: ImageSource,
+    settings: RadiomicsSettings,
+    options: Mapping[str, Any],
+    reference: ImageSource | None,
+    lumen: MaskSource | None,
+    outer: MaskSource | None,
+) -> Case:
+    if settings.registration and reference is None:
+        raise InputError("registration needs a reference image. Name the sequence to align with.")
+    if reference is not None and not settings.registration:
+        raise InputError("A reference image is only used for registration. Set registration too.")
+    image = read_image(image)
+    target = image if reference is None else read_image(reference)
+    rules = MaskRules(
+        settings.label_channel, options.get("geometryTolerance"), options.get("correctMask", True)
+    )
+    region, notes = read_mask(mask, Grid.of(target), settings.mask_label, rules=rules)
+    if settings.min_plaque_burden is not None:
+        region, more = burdened_slices(region, settings.min_plaque_burden, lumen, outer)
+        notes += more
+    if settings.n4:
+        image = correct_bias(image)
+    if settings.denoise:
+        image = denoise(image)
+    if settings.registration:
+        image = register(image, target, settings.registration)
+        region, more = _covered_part(image, region)
+        notes += more
+    return Case(image, region, notes)
+
+
+def _covered_part(image: Image, region: Region) -> tuple[Region, list[str]]:
+    covered = region.keeping(_finite(image, region))
+    if covered.size == region.size:
+        return region, []
+    lost = f"{100 * (1 - covered.size / region.size):.3g}% of the region has no value"
+    if 2 * covered.size < region.size:
+        raise InputError(
+            f"After registration, {lost} in the image. Check that the image and its reference "
+            "cover the same anatomy."
+        )
+    return covered, [f"After registration, {lost} in the image, and was left out."]
+
+
+def _finite(image: Image, region: Region) -> Bools:
+    return np.asarray(np.isfinite(sitk.GetArrayViewFromImage(image)[region.box]))
+
+
+def check_region(region: Region, image: Image, options: Mapping[str, Any], name: str) -> None:
+    """Refuse a region that has no features; `name` is what the message calls it."""
+    size, least = region.size, options.get("minimumROIDimensions", 2)
+    if size <= 1:
+        cause = f"{name} is {'a single voxel' if size else 'empty'}, with no shape or texture"
+        raise UnusableRegion(cause, "Draw a larger region.")
+    if (dimensions := _dimensions(region)) < least:
+        if dimensions == 1:
+            raise UnusableRegion(f"{name} is a line of {size} voxels", "Draw a wider region.")
+        raise UnusableRegion(
+            f"{name} lies in one slice, but minimumROIDimensions is {least}", "Lower that."
+        )
+    if size <= (smallest := options.get("minimumROISize", 0)):
+        raise UnusableRegion(
+            f"{name} has {size} voxels, not more than minimumROISize ({smallest})",
+            "Lower that, or draw a larger region.",
+        )
+    if gaps := np.count_nonzero(region.voxels & ~_finite(image, region)):
+        raise UnusableRegion(
+            f"{name} holds NaN or infinite intensities in {gaps} of its {size} voxels",
+            "Fill them in the image, or take them out of the mask.",
+        )
+
+
+def _dimensions(region: Region) -> int:
+    """The axes that the region spans, as PyRadiomics counts them; but a diagonal line has one."""
+    if region.size <= max(region.voxels.shape):
+        points = np.argwhere(region.voxels)
+        if np.linalg.matrix_rank(points - points[0]) == 1:
+            return 1
+    return sum(length > 1 for length in region.voxels.shape)

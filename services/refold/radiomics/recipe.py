@@ -1,0 +1,132 @@
+"""Settings resolved for one image: which features, of which image types, from which engine."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from refold.errors import InputError
+from refold.imaging import Region
+from refold.radiomics.engine import FEATURES, INTENSITY_CLASSES, Discretisation
+from refold.radiomics.parameters import validated
+from refold.radiomics.settings import DEFAULT_BINS, RadiomicsSettings, bins_in
+
+Options = Mapping[str, Any]
+Selection = Mapping[str, tuple[str, ...]]
+
+_SHAPE_2D = (
+    "Elongation", "MajorAxisLength", "MaximumDiameter", "MeshSurface", "MinorAxisLength",
+    "Perimeter", "PerimeterSurfaceRatio", "PixelSurface", "Sphericity",
+)  # fmt: skip
+_DEFAULT_FEATURES = {**FEATURES, "shape2D": _SHAPE_2D}
+# Each setting, the only value of it that the fast engine has, and the classes that read it.
+_FAST_ONLY_AT = (
+    ("distances", [1], ("glcm", "gldm", "ngtdm")),
+    ("weightingNorm", None, ("glcm", "glrlm")),
+    ("symmetricalGLCM", True, ("glcm",)),
+    ("gldm_a", 0, ("gldm",)),
+)
+# Refold passes the bins itself, and its masks are always 0 and 1.
+_SET_BY_REFOLD = ("binWidth", "binCount", "label", "label_channel")
+
+
+@dataclass(frozen=True)
+class ImageType:
+    """A filter, the options in force under it, and any bins that it sets for itself."""
+
+    name: str
+    options: Options
+    bins: Discretisation | None
+
+
+@dataclass(frozen=True)
+class Recipe:
+    options: Options
+    image_types: tuple[ImageType, ...]
+    shape: Selection
+    intensity: Selection
+    fast: bool
+
+    def is_fast(self, name: str, options: Options, dimension: int) -> bool:
+        """Whether the fast engine covers the class `name` under these options."""
+        features = self.shape.get(name) or self.intensity[name]
+        if not (self.fast and set(features) <= set(FEATURES.get(name, ()))):
+            return False
+        if dimension == 2 and options.get("force2D") and name != "firstorder":
+            return False
+        return all(
+            options.get(key, value) == value
+            for key, value, classes in _FAST_ONLY_AT
+            if name in classes
+        )
+
+
+def checked_parameters(settings: RadiomicsSettings) -> Mapping[str, Any]:
+    if not settings.params:
+        return {"setting": {}, "imageType": {}, "featureClass": {}}
+    return validated(settings.params)
+
+
+def resolve(params: Mapping[str, Any], fast: bool, region: Region) -> tuple[Recipe, list[str]]:
+    """The recipe for an image like that of `region`, and notes on where it leaves the file."""
+    setting, chosen = params["setting"], params["featureClass"]
+    options = _options(setting)
+    names = sorted(params["imageType"] or ["Original"], key=lambda name: (name != "Original", name))
+    types = tuple(_image_type(name, params["imageType"].get(name, {}), setting) for name in names)
+    shapes, notes = _shape_classes(chosen, options, region)
+    intensity = [name for name in INTENSITY_CLASSES if name in chosen or not chosen]
+    if options.get("additionalInfo"):
+        notes.append(
+            "additionalInfo asks for PyRadiomics' diagnostics columns, which are not features and "
+            "are not written. Set it to false."
+        )
+    if len(region.grid.shape) == 2 and any(kind.options.get("force2D") for kind in types):
+        notes.append(
+            "force2D on an image that is already 2D makes PyRadiomics drop one of its two axes "
+            "from the textures. Remove force2D unless you mean that."
+        )
+    return Recipe(options, types, _select(shapes, chosen), _select(intensity, chosen), fast), notes
+
+
+def _options(section: Options) -> Options:
+    return {k: v for k, v in section.items() if v is not None and k not in _SET_BY_REFOLD}
+
+
+def _image_type(name: str, own: Options, setting: Options) -> ImageType:
+    bins = bins_in(own)
+    if bins is None and "binCount" in own and "binCount" in setting:
+        bins = DEFAULT_BINS
+    return ImageType(name, _options({**setting, **own}), bins)
+
+
+def _select(classes: list[str], chosen: Mapping[str, Any]) -> Selection:
+    """The chosen features in an order that does not depend on the file's; deprecated ones last."""
+    selection = {}
+    for name in classes:
+        defaults = _DEFAULT_FEATURES[name]
+        wanted = set(chosen.get(name) or defaults)
+        ordered = [feature for feature in defaults if feature in wanted]
+        selection[name] = (*ordered, *sorted(wanted.difference(defaults)))
+    return selection
+
+
+def _shape_classes(
+    chosen: Mapping[str, Any], options: Options, region: Region
+) -> tuple[list[str], list[str]]:
+    dimension = len(region.grid.shape)
+    own, other = ("shape", "shape2D") if dimension == 3 else ("shape2D", "shape")
+    if other not in chosen:
+        return [own] if own in chosen or not chosen else [], []
+    if dimension == 3 and options.get("force2D"):
+        if region.voxels.shape[options.get("force2Ddimension", 0)] > 1:
+            raise InputError(
+                "shape2D needs a region of one slice along force2Ddimension, and this one has "
+                "more. Ask for shape in its place."
+            )
+        return [name for name in (own, other) if name in chosen], []
+    if own not in chosen and (chosen[other] or dimension == 3):
+        remedy = " or, for a region of one slice, set force2D" if dimension == 3 else ""
+        raise InputError(
+            f"The parameter file asks for {other} features, but the image is {dimension}D. "
+            f"Ask for {own}{remedy}."
+        )
+    return [own], [f"The image is {dimension}D, so it has {own} features and not {other}."]

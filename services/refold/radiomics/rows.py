@@ -1,0 +1,91 @@
+"""The rows of a sweep for one loaded case."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from refold.arrays import Floats
+from refold.imaging import Boundary
+from refold.imaging.growing import grow_region
+from refold.imaging.itk import Image
+from refold.radiomics.case import Case, UnusableRegion, check_region
+from refold.radiomics.engine import Discretisation
+from refold.radiomics.features import feature_names, intensity_values, shape_values
+from refold.radiomics.recipe import Recipe
+from refold.radiomics.transforms import (
+    Placed,
+    check_resampling,
+    filtered_regions,
+    normalised,
+    place,
+    shares_filters,
+)
+
+_DRAWN = "The region"
+
+
+def compute_rows(
+    case: Case,
+    recipe: Recipe,
+    discretisations: Sequence[Discretisation],
+    grows: Sequence[int],
+    boundary: Boundary,
+) -> tuple[list[str], dict[int, Floats], list[str]]:
+    """The feature names, a block of rows for each mask that is usable, and notes."""
+    check_region(case.region, case.image, recipe.options, _DRAWN)
+    check_resampling(case.region, recipe.options)
+    image, notes = normalised(case.image, recipe)
+
+    def usable() -> Iterator[tuple[int, Placed]]:
+        for grow in grows:
+            try:
+                yield grow, _grown(case, image, recipe, grow, boundary)
+            except UnusableRegion as error:
+                if not grow:
+                    raise
+                notes.append(f"{error.args[0]}, so it was left out of the sweep.")
+
+    names: list[str] = []
+    blocks: dict[int, Floats] = {}
+    groups = [dict(usable())] if shares_filters(recipe) else (dict([one]) for one in usable())
+    for group in filter(None, groups):
+        names, values, more = _measure(list(group.values()), recipe, discretisations)
+        blocks.update(zip(group, values, strict=True))
+        notes += more
+    return names or _names(place(image, case.region, recipe.options, _DRAWN), recipe), blocks, notes
+
+
+def _grown(case: Case, image: Image, recipe: Recipe, grow: int, boundary: Boundary) -> Placed:
+    region = grow_region(case.region, grow, boundary)
+    name = f"The mask grown by {grow:+d}" if grow else _DRAWN
+    if 4 * region.size < case.region.size:
+        cause = f"{name} keeps under a quarter of its voxels ({region.size} of {case.region.size})"
+        raise UnusableRegion(cause, "Erode it less.")
+    check_region(region, case.image, recipe.options, name)
+    return place(image, region, recipe.options, name)
+
+
+def _measure(
+    masks: Sequence[Placed], recipe: Recipe, discretisations: Sequence[Discretisation]
+) -> tuple[list[str], list[Floats], list[str]]:
+    names, notes = feature_names("original", recipe.shape), []
+    parts = [[np.tile(shape_values(m.outline, recipe), (len(discretisations), 1))] for m in masks]
+    for kind in recipe.image_types if recipe.intensity else ():
+        for image_name, crops in filtered_regions(masks, kind):
+            names += feature_names(image_name, recipe.intensity)
+            for mask, voxels, row in zip(masks, crops, parts, strict=True):
+                values, more = intensity_values(
+                    voxels, mask.region, image_name, kind, recipe, discretisations
+                )
+                row.append(values)
+                notes += more
+    return names, [np.hstack(row) for row in parts], notes
+
+
+def _names(mask: Placed, recipe: Recipe) -> list[str]:
+    """The names where no mask was usable. Only the filters know what they call their images."""
+    names = feature_names("original", recipe.shape)
+    for kind in recipe.image_types if recipe.intensity else ():
+        for image_name, _ in filtered_regions([mask], kind):
+            names += feature_names(image_name, recipe.intensity)
+    return names

@@ -1,0 +1,117 @@
+"""What to extract, and how to prepare the image for it."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, Literal, get_args
+
+from refold.errors import InputError, did_you_mean
+from refold.imaging.preparation import Registration
+from refold.radiomics.engine import Discretisation
+
+Engine = Literal["fast", "pyradiomics"]
+
+MAX_GREY_LEVELS = 4096
+DEFAULT_BINS = Discretisation("width", 25)
+
+
+@dataclass(frozen=True)
+class RadiomicsSettings:
+    """The settings of one feature set.
+
+    bin_width, bin_count: at most one; the default is the parameter file's, or else width 25.
+    label: the mask's value in the region; the default is the file's, or else its only one.
+    params: a PyRadiomics parameter file, as `read_parameters` returns it.
+    n4, denoise, registration: preparation, done in this order.
+    min_plaque_burden: keep the slices whose wall area is at least this share of the outer area.
+    """
+
+    bin_width: float | None = None
+    bin_count: int | None = None
+    label: int | None = None
+    params: Mapping[str, Any] | None = None
+    engine: Engine = "fast"
+    n4: bool = False
+    denoise: bool = False
+    registration: Registration | None = None
+    min_plaque_burden: float | None = None
+
+    def __post_init__(self) -> None:
+        _check_choice("engine", self.engine, get_args(Engine))
+        if self.registration is not None:
+            _check_choice("registration", self.registration, get_args(Registration))
+        if self.bin_width is not None and self.bin_count is not None:
+            raise InputError("bin_width and bin_count are both set. Keep one of them.")
+        if self.label is not None and not (isinstance(self.label, Integral) and self.label > 0):
+            raise InputError(f"label must be a whole number above 0, not {self.label!r}.")
+        if self.min_plaque_burden is not None and not 0 <= self.min_plaque_burden <= 1:
+            raise InputError(
+                f"min_plaque_burden is a share between 0 and 1, not {self.min_plaque_burden:g}. "
+                "Write 0.5 for 50%."
+            )
+        if self.params is not None and not isinstance(self.params, Mapping):
+            raise InputError("params is a parameter file's content: pass read_parameters(path).")
+        self._check_agrees_with_file()
+        check_bins(self.discretisation)
+
+    @property
+    def discretisation(self) -> Discretisation:
+        """The set's own discretisation."""
+        if self.bin_width is not None:
+            return Discretisation("width", self.bin_width)
+        if self.bin_count is not None:
+            return Discretisation("count", self.bin_count)
+        return bins_in(self._in_file) or DEFAULT_BINS
+
+    @property
+    def mask_label(self) -> int | None:
+        return self.label or self._in_file.get("label")
+
+    @property
+    def label_channel(self) -> int | None:
+        return self._in_file.get("label_channel")
+
+    @property
+    def _in_file(self) -> Mapping[str, Any]:
+        section = (self.params or {}).get("setting")
+        return section if isinstance(section, Mapping) else {}
+
+    def _check_agrees_with_file(self) -> None:
+        theirs, label = bins_in(self._in_file), self._in_file.get("label")
+        if theirs and theirs != (ours := self.discretisation):
+            raise InputError(
+                f"bin_{ours.kind} is {ours.value}, but the parameter file sets "
+                f"bin{theirs.kind.title()} to {theirs.value}. Set the bins in one place."
+            )
+        if label is not None and label != self.mask_label:
+            raise InputError(
+                f"label is {self.label}, but the parameter file sets it to {label}. "
+                "Set it in one place."
+            )
+
+
+def bins_in(section: Mapping[str, Any]) -> Discretisation | None:
+    """The discretisation that a section of a parameter file sets, if any."""
+    if (count := section.get("binCount")) is not None:
+        return Discretisation("count", count)
+    return None if (width := section.get("binWidth")) is None else Discretisation("width", width)
+
+
+def check_bins(bins: Discretisation) -> None:
+    kind, value = bins.kind, bins.value
+    _check_choice("The kind of bins", kind, ("width", "count"))
+    if not (isinstance(value, Real) and math.isfinite(value) and value > 0):
+        raise InputError(f"A bin {kind} must be a number above 0, not {value!r}.")
+    if kind == "count" and not (value == int(value) and 2 <= value <= MAX_GREY_LEVELS):
+        raise InputError(
+            f"A bin count must be a whole number from 2 to {MAX_GREY_LEVELS}, not {value:g}."
+        )
+
+
+def _check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise InputError(
+            f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}."
+            + did_you_mean(str(value), choices)
+        )
