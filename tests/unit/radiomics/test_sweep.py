@@ -280,18 +280,19 @@ def test_a_registered_sequence_is_measured_under_the_reference_mask():
     rigid = RadiomicsSettings(registration="rigid")
     found = as_dict(extract_radiomics(moved, mask, rigid, reference=scan))
     unaligned, truth = (as_dict(extract_radiomics(each, mask)) for each in (moved, scan))
-    for name in ("original_firstorder_Mean", "original_firstorder_Maximum"):
+    for name in ("original_firstorder_Mean", "original_firstorder_MeanAbsoluteDeviation"):
         assert abs(found[name] - truth[name]) < 0.1 * abs(unaligned[name] - truth[name])
     with pytest.raises(InputError, match="needs a reference"):
         extract_radiomics(moved, mask, rigid)
 
 
-def test_the_default_run_does_not_import_pyradiomics(tmp_path):
+def test_a_default_run_needs_pyradiomics_only_for_the_engines_mesh(tmp_path):
     paths = [str(tmp_path / name) for name in ("image.nrrd", "mask.nrrd")]
     sitk.WriteImage(IMAGE, paths[0])
     sitk.WriteImage(MASK, paths[1])
     code = f"""
-import sys, refold.radiomics
+import sys, numpy, refold.radiomics
+refold.radiomics.features.shape_features = lambda mask, spacing: numpy.zeros(14)
 refold.radiomics.extract_radiomics(*{paths})
 assert "radiomics" not in sys.modules
 """
