@@ -1,6 +1,10 @@
 """The Numba decorators that every kernel uses."""
 
+import hashlib
+import inspect
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from numba import njit
@@ -15,17 +19,38 @@ def _decorator(**options: Any) -> Callable[[Function], Function]:
     return cast("Callable[[Function], Function]", njit(error_model="numpy", **options))
 
 
+@cache
+def _source_digest(folder: Path) -> str:
+    sources = [Path(__file__), *sorted(folder.glob("*.py"))]
+    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
+
+
+def _cached(function: Function, **options: Any) -> Function:
+    compiled: Any = _decorator(cache=True, nogil=True, **options)(function)
+    # Numba watches only the kernel's own file, and would keep stale copies of what it calls.
+    if hasattr(compiled, "_cache"):
+        stamp = _source_digest(Path(inspect.getfile(function)).parent)
+        compiled._cache._cache_file._source_stamp = stamp
+    return cast("Function", compiled)
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code on disk."""
-    return _decorator(cache=True, nogil=True, fastmath=_REORDERED_SUMS)(function)
+    return _cached(function, fastmath=_REORDERED_SUMS)
 
 
 def exact_kernel(function: Function) -> Function:
     """Like `kernel`, but with arithmetic in the order written."""
-    return _decorator(cache=True, nogil=True)(function)
+    return _cached(function)
 
 
 def subroutine(function: Function) -> Function:
     """Compile a function that only kernels call. Without a Python wrapper it compiles sooner."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return _decorator(fastmath=_REORDERED_SUMS, **options)(function)
+
+
+def inner_loop(function: Function) -> Function:
+    """A `subroutine` that allocates nothing, so that it need not count references to arrays."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return _decorator(fastmath={"contract"}, forceinline=True, **options)(function)

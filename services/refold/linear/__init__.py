@@ -1,0 +1,1 @@
+"""Penalised logistic regression with the objective, path and rules of glmnet."""

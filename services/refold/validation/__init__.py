@@ -1,0 +1,1 @@
+"""Cross-validation and bootstraps in which nothing learnt from a case is tested on it."""

@@ -1,0 +1,59 @@
+"""AUCs and ROC curves that compare cases only within one test fold."""
+
+import numpy as np
+
+from refold.arrays import Floats, Ints
+
+LEAST_BOOTSTRAPS = 50
+
+# A bootstrap holds about 63.2% of the cases, so its AUC varies more than the cohort's does.
+_BOOTSTRAP_SHRINKAGE = 0.8
+
+
+def _weights_by_score(y: Floats, scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The weight of positives and of negatives at each distinct score, from the lowest up."""
+    levels = np.unique(scores, return_inverse=True)[1]
+    positives, negatives = np.bincount(levels, weights * y), np.bincount(levels, weights * (1 - y))
+    return positives.astype(float), negatives.astype(float)
+
+
+def auc(
+    y: Floats, scores: Floats, weights: Floats | None = None, fold_of: Ints | None = None
+) -> float:
+    """The share of positive-negative pairs within a fold that are in order; ties count half."""
+    weights = np.ones(len(y)) if weights is None else weights
+    fold_of = np.zeros(len(y), np.int64) if fold_of is None else fold_of
+    right = pairs = 0.0
+    for fold in np.unique(fold_of):
+        rows = fold_of == fold
+        positives, negatives = _weights_by_score(y[rows], scores[rows], weights[rows])
+        right += float(positives @ (np.cumsum(negatives) - negatives / 2))
+        pairs += float(positives.sum() * negatives.sum())
+    return right / pairs if pairs else float("nan")
+
+
+def mean_roc(y: Floats, scores: Floats, fold_of: Ints, false_positive_rates: Floats) -> Floats:
+    """The folds' ROC curves, averaged by their numbers of pairs, so that the area is `auc`."""
+    curves, pairs = [], []
+    for fold in np.unique(fold_of):
+        rows = fold_of == fold
+        by_score = _weights_by_score(y[rows], scores[rows], np.ones(rows.sum()))
+        hits, alarms = (np.cumsum(np.append(counts, 0.0)[::-1]) for counts in by_score)
+        if hits[-1] and alarms[-1]:
+            curves.append(np.interp(false_positive_rates, alarms / alarms[-1], hits / hits[-1]))
+            pairs.append(hits[-1] * alarms[-1])
+    return np.asarray(np.average(curves, axis=0, weights=pairs))
+
+
+def half_width(bootstrap_values: Floats) -> float | None:
+    """Half the 95% interval of an AUC or a paired difference; None with too few bootstraps."""
+    values = bootstrap_values[~np.isnan(bootstrap_values)]
+    if len(values) < LEAST_BOOTSTRAPS:
+        return None
+    return 1.96 * _BOOTSTRAP_SHRINKAGE * float(values.std(ddof=1))
+
+
+def auc_interval(estimate: float, bootstrap_aucs: Floats) -> tuple[float, float] | None:
+    """A 95% interval for the true AUC of the model fitted to the whole cohort."""
+    half = half_width(bootstrap_aucs)
+    return None if half is None else (max(estimate - half, 0.0), min(estimate + half, 1.0))

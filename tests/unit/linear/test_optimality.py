@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.special import expit
+
+from refold.linear.design import standardise
+from refold.linear.path import fit_last, lambda_sequence, solve_path, tolerances
+
+
+def awkward_cohort(rng):
+    rows, columns = rng.integers(4, 70), rng.choice([1, 3, 20, 60, 300])
+    x = {
+        0: lambda: rng.normal(size=(rows, columns)),
+        1: lambda: (rng.random((rows, columns)) < 0.15) * 1.0,
+        2: lambda: rng.standard_cauchy((rows, columns)),
+        3: lambda: rng.normal(size=(rows, 3)) @ rng.normal(size=(3, columns)),
+        4: lambda: rng.normal(size=(rows, 1)) + 1e-6 * rng.normal(size=(rows, columns)),
+    }[rng.integers(5)]()
+    x = x.take(rng.integers(columns, size=columns), axis=1) if rng.random() < 0.3 else x
+    score = x[:, 0] + rng.choice([0.0, 1.0]) * rng.normal(size=rows)
+    order = np.argsort(score)
+    y = np.zeros(rows)
+    y[order[-rng.choice([1, 2, rows // 2]) :]] = 1
+    weights = rng.integers(0, 4, rows).astype(float) if rng.random() < 0.5 else np.ones(rows)
+    weights[order[[0, -1]]] = 1
+    return x, y, weights
+
+
+def kkt_residual(x, y, weights, path, lambdas, l1_ratio):
+    shares = weights / weights.sum()
+    varies = np.ptp(x[weights > 0], axis=0) > 0
+    centred = (x - shares @ x)[:, varies]
+    z, coefficients = centred / np.sqrt(shares @ centred**2), path[:, 1:][:, varies]
+    assert not path[:, 1:][:, ~varies].any()
+    residuals = shares * (y - expit(path[:, :1] + coefficients @ z.T))
+    scores = residuals @ z - (1 - l1_ratio) * lambdas[:, None] * coefficients
+    l1 = l1_ratio * lambdas[:, None]
+    gaps = np.where(coefficients != 0, abs(scores - l1 * np.sign(coefficients)), abs(scores) - l1)
+    return max(gaps.max(initial=0), abs(residuals.sum(axis=1)).max())
+
+
+@pytest.mark.parametrize("l1_ratio", [1.0, 0.5, 0.02, 0.0])
+@settings(max_examples=150)
+@given(seed=st.integers(0, 2**32))
+def test_every_solution_meets_the_kkt_conditions(l1_ratio, seed):
+    x, y, weights = awkward_cohort(np.random.default_rng(seed))
+    data = standardise(x, y, weights)
+    lambdas = lambda_sequence(data, l1_ratio, weights.sum())
+    path = solve_path(data, lambdas, l1_ratio, tolerances(lambdas))
+    assert kkt_residual(x, y, weights, path, lambdas, l1_ratio) <= 1e-6
+    assert np.isfinite(fit_last(data, lambdas[: 1 + seed % 100], l1_ratio).coefficients).all()
+
+
+def test_first_lambda_is_the_least_that_selects_nothing():
+    rng = np.random.default_rng(1)
+    data = standardise(rng.normal(size=(50, 9)), np.arange(50) % 2.0, np.ones(50))
+    lambdas = lambda_sequence(data, 1.0, 50)[0] * np.array([1.0, 0.999])
+    path = solve_path(data, lambdas, 1.0, tolerances(lambdas))
+    assert np.count_nonzero(path[:, 1:], axis=1).tolist() == [0, 1]
