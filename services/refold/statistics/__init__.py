@@ -1,0 +1,1 @@
+"""Classical inference: logistic regression, ROC comparisons and a paper's Table 1."""
