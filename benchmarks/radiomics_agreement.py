@@ -1,7 +1,7 @@
 """Compare Refold's sweep with PyRadiomics' extractor on every public case.
 
 All 107 features, 12 discretisations and 5 masks. The reference masks are grown here with SciPy,
-not by Refold. PyRadiomics needs over an hour for the sarcomas, so --cache keeps its values.
+not by Refold. PyRadiomics needs a quarter of an hour for the sarcomas, so --cache keeps its values.
 """
 
 import argparse
@@ -37,6 +37,11 @@ class Case(NamedTuple):
     name: str
     image: Path
     mask: Path
+
+
+def discretisation(name: str) -> Discretisation:
+    ((key, value),) = SETTINGS[name].items()
+    return Discretisation("width" if key == "binWidth" else "count", value)
 
 
 def public_cases(folder: Path) -> list[Case]:
@@ -110,11 +115,7 @@ def relative_difference(ours: float, theirs: float) -> float:
 
 def differences(case: Case, cache: Path | None) -> Iterator[tuple[float, str]]:
     """The relative difference of every value, and which value it is."""
-    bins = [
-        Discretisation("width" if key == "binWidth" else "count", value)
-        for setting in SETTINGS.values()
-        for key, value in setting.items()
-    ]
+    bins = [discretisation(name) for name in SETTINGS]
     sweep = sweep_radiomics(case.image, case.mask, RadiomicsSettings(), bins, GROWS)
     expected = {
         (setting, grow): row
