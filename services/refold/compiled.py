@@ -1,5 +1,6 @@
 """The Numba decorators that every kernel uses."""
 
+import fcntl
 import hashlib
 import inspect
 from collections.abc import Callable
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from numba import njit
+from numba.core.compiler_lock import global_compiler_lock
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -31,7 +33,22 @@ def _cached(function: Function, **options: Any) -> Function:
     if hasattr(compiled, "_cache"):
         stamp = _source_digest(Path(inspect.getfile(function)).parent)
         compiled._cache._cache_file._source_stamp = stamp
+        compiled.compile = _one_process_at_a_time(compiled)
     return cast("Function", compiled)
+
+
+def _one_process_at_a_time(compiled: Any) -> Callable[[Any], Any]:
+    """Workers that start together wait for the first one's machine code, and then load it."""
+    compile_or_load = compiled.compile
+    lock = Path(compiled._cache.cache_path) / f"{compiled.__module__}.{compiled.__name__}.lock"
+
+    def locked(signature: Any) -> Any:
+        lock.parent.mkdir(parents=True, exist_ok=True)
+        with global_compiler_lock, lock.open("a") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            return compile_or_load(signature)
+
+    return locked
 
 
 def kernel(function: Function) -> Function:

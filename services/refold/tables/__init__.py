@@ -1,0 +1,6 @@
+"""Tables as people save them: CSV, TSV, spreadsheets and Parquet."""
+
+from refold.tables.reading import MAX_CELLS, MAX_COLUMNS, MAX_ROWS, read_table
+from refold.tables.table import Table
+
+__all__ = ["MAX_CELLS", "MAX_COLUMNS", "MAX_ROWS", "Table", "read_table"]

@@ -1,0 +1,42 @@
+"""Text as people save and type it."""
+
+import unicodedata
+from os import PathLike
+from pathlib import Path
+
+from refold.errors import InputError
+
+MAX_TEXT_BYTES = 2**30
+
+
+def read_text(path: str | PathLike[str], encoding: str | None = None) -> str:
+    """A UTF-8, UTF-16 or Windows-1252 file's text, with every line ending in a line feed."""
+    from charset_normalizer import from_bytes
+
+    encodings = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
+    matches = from_bytes(
+        read_bytes(path), cp_isolation=encodings, threshold=100, preemptive_behaviour=False
+    )
+    # Valid UTF-8 is UTF-8, however much it looks like something else.
+    match = min(matches, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
+    if match is None:
+        raise InputError(
+            f"{path} is not text in {encoding or 'a usual encoding'}. Save it as UTF-8."
+        )
+    return str(match).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_bytes(path: str | PathLike[str]) -> bytes:
+    try:
+        if Path(path).stat().st_size > MAX_TEXT_BYTES:
+            raise InputError(
+                f"{path} is larger than the limit of 1 GiB. Check that it is the right file."
+            )
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise InputError(f"{path} cannot be opened ({error.strerror}). Check the path.") from error
+
+
+def folded(text: str) -> str:
+    """What two spellings of one name share: no case, width, extra spaces or final full stop."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
