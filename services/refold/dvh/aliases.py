@@ -1,0 +1,78 @@
+"""From the names that a study gives its structures to the structures in one patient's file."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from refold.errors import InputError
+from refold.text import folded
+
+Aliases = str | Sequence[str]
+Structure = Aliases | Mapping[str, Sequence[Aliases]]
+
+
+def parts_of(name: str, structure: Structure) -> list[list[str]]:
+    """The aliases of each part of a union. Any other structure is its own only part."""
+    if not isinstance(structure, Mapping):
+        parts: Sequence[Aliases] = [structure]
+    elif list(structure) == ["union"] and isinstance(structure["union"], list | tuple):
+        parts = structure["union"]
+    else:
+        parts = []
+    listed = [list(part) if isinstance(part, list | tuple) else [part] for part in parts]
+    texts = [[alias for alias in part if isinstance(alias, str) and alias] for part in listed]
+    if not texts or not all(texts) or texts != listed:
+        raise InputError(
+            f"The structure '{name}' must be a name, a list of names that it may go by, or a "
+            'union such as { union = ["Lung_L", "Lung_R"] }.'
+        )
+    return texts
+
+
+def choose(
+    structures: Mapping[str, Structure] | None,
+    names: Sequence[str],
+    filled: Sequence[bool],
+    path: Path,
+) -> dict[str, list[int]]:
+    """For each structure wanted, the positions of its parts among the file's `names`."""
+    if structures is None:
+        structures = {name: name for name, held in zip(names, filled, strict=True) if held and name}
+    if not structures:
+        raise InputError(f"No structure to measure in {path}. {_holdings(names, filled)}")
+    return {
+        name: sorted(
+            {_only_match(name, part, names, filled, path) for part in parts_of(name, structure)}
+        )
+        for name, structure in structures.items()
+    }
+
+
+def _only_match(
+    name: str, aliases: list[str], names: Sequence[str], filled: Sequence[bool], path: Path
+) -> int:
+    matches = sorted({index for alias in aliases for index in _matches(alias, names)})
+    usable = [index for index in matches if filled[index]]
+    if len(usable) == 1:
+        return usable[0]
+    if usable:
+        found = f"several structures ({', '.join(names[index] for index in usable)})"
+        remedy = "Narrow the aliases, or list the structures in a union."
+    else:
+        found = "only an empty structure" if matches else "no structure"
+        remedy = "Add the right name to the aliases."
+    raise InputError(
+        f"The aliases of '{name}' ({', '.join(aliases)}) match {found} in {path}. "
+        f"{_holdings(names, filled)} {remedy}"
+    )
+
+
+def _matches(alias: str, names: Sequence[str]) -> list[int]:
+    """Only * and ? are wildcards, because brackets are common in structure names."""
+    pattern = re.escape(folded(alias)).replace(r"\*", ".*").replace(r"\?", ".")
+    return [index for index, name in enumerate(names) if re.fullmatch(pattern, folded(name))]
+
+
+def _holdings(names: Sequence[str], filled: Sequence[bool]) -> str:
+    held = [name if full else f"{name} (empty)" for name, full in zip(names, filled, strict=True)]
+    return f"The file holds: {', '.join(held) or 'no structures'}."

@@ -1,0 +1,93 @@
+"""One patient's dose-volume metrics."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from refold.arrays import Floats
+from refold.dvh.aliases import Structure
+from refold.dvh.curve import Dvh
+from refold.dvh.exports import export_histograms
+from refold.dvh.folder import find_plan
+from refold.dvh.metrics import DEFAULT_METRICS, metric
+from refold.errors import InputError
+
+File = str | PathLike[str]
+HIGHEST_PRESCRIPTION = 300
+
+
+@dataclass(frozen=True, eq=False)
+class DvhFeatures:
+    """One value for each name, notes on what is doubtful, and each structure's histogram."""
+
+    names: tuple[str, ...]
+    values: Floats
+    notes: tuple[str, ...]
+    curves: dict[str, Dvh]
+
+
+def dvh_features(
+    dose: File | None = None,
+    rtstruct: File | None = None,
+    *,
+    folder: File | None = None,
+    export: File | None = None,
+    structures: Mapping[str, Structure] | None = None,
+    metrics: Sequence[str] = DEFAULT_METRICS,
+    prescription: float | None = None,
+) -> DvhFeatures:
+    """Metrics named `<structure>_<metric>`, in Gy, % and cc.
+
+    Give an RTDOSE with its RTSTRUCT, or a patient's folder, or an Eclipse or RayStation text
+    export. `structures` maps each name to its aliases, or to `{"union": [...]}`; the default is
+    every structure in the file. `prescription`, in Gy, is used only for relative dose.
+    """
+    check_sources(dose, rtstruct, folder, export)
+    readers = {name: metric(name) for name in ([metrics] if isinstance(metrics, str) else metrics)}
+    if prescription is not None and not 0 < prescription <= HIGHEST_PRESCRIPTION:
+        raise InputError(
+            f"A prescription of {prescription:g} is not between 0 and {HIGHEST_PRESCRIPTION}. "
+            "Give it in Gy."
+        )
+    if export is not None:
+        curves, notes = export_histograms(Path(export), structures, prescription)
+    else:
+        from refold.dvh.plan import plan_histograms
+
+        files = find_plan(Path(folder)) if folder else ([Path(dose or "")], Path(rtstruct or ""))
+        curves, notes = plan_histograms(*files, structures, prescription)
+    values: dict[str, float] = {}
+    for structure, curve in curves.items():
+        own = {name: read(curve) for name, read in readers.items()}
+        notes += _notes(structure, curve, [name for name in own if math.isnan(own[name])])
+        values |= {f"{structure}_{name}": value for name, value in own.items()}
+    return DvhFeatures(tuple(values), np.array(list(values.values())), tuple(notes), curves)
+
+
+def check_sources(dose: object, rtstruct: object, folder: object, export: object) -> None:
+    given = [source is not None for source in (dose, folder, export)]
+    if sum(given) != 1 or (dose is None) != (rtstruct is None):
+        raise InputError("Give `dose` with `rtstruct`, or `folder`, or `export`: one of the three.")
+
+
+def _notes(structure: str, curve: Dvh, missing: list[str]) -> list[str]:
+    if not curve.covered:
+        return [f"100% of '{structure}' lies outside the dose grid, so its doses are missing."]
+    notes = []
+    if curve.covered < 1:
+        notes.append(
+            f"{100 * (1 - curve.covered):.3g}% of '{structure}' lies outside the dose grid. Its "
+            "volume is the whole, and its other metrics describe the part inside."
+        )
+    if missing and math.isnan(curve.volume):
+        notes.append(f"The export gives no volume for '{structure}': metrics in cc are missing.")
+    elif missing:
+        notes.append(
+            f"'{structure}' has only {curve.covered_volume:.3g} cc, so it has no "
+            f"{', '.join(missing)}."
+        )
+    return notes

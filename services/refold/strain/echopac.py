@@ -1,0 +1,120 @@
+"""EchoPAC's trace text: a few lines of markers, then one row for each frame."""
+
+import math
+import re
+from pathlib import Path
+
+import numpy as np
+
+from refold.arrays import Floats
+from refold.errors import InputError
+from refold.strain.segments import COLOURS, letters, segment_code
+from refold.strain.traces import Traces
+from refold.tables.table import is_missing
+
+_MARKER = r"{}\s*Time\s*=\s*(-?\d+(?:[.,]\d+)?)"
+_HEADING = re.compile(r"^[ \t\"]*Time\b.*", re.IGNORECASE | re.MULTILINE)
+_TITLE = re.compile(r"Local Traces +(\w+) +in +([^\s;,\"]+)", re.IGNORECASE)
+# In % strain: GLOBAL is nearly the segments' mean, and an ECG is nothing like it.
+_GLOBAL_TOLERANCE = 3.0
+
+
+def is_trace_text(text: str) -> bool:
+    return bool(re.search(r"Marker\s*Time\s*=|Local Traces", text[:4096], re.IGNORECASE))
+
+
+def read_trace_text(path: Path, text: str) -> Traces:
+    heading = _HEADING.search(text)
+    if not heading:
+        raise InputError(f"{path} has no line of column names that starts with Time. Export again.")
+    top = text[: heading.start()]
+    if (title := _TITLE.search(top)) and (title[1].upper(), title[2]) != ("SL", "%"):
+        raise InputError(
+            f"{path} holds {title[1]} in {title[2]}, not longitudinal strain (SL in %). Export the "
+            "strain traces."
+        )
+    separator = next((each for each in "\t;," if each in heading[0]), None)
+    cells = _split(heading[0], separator) if separator else _spaced_names(heading[0])
+    lines = enumerate(text[heading.end() :].split("\n"), top.count("\n") + 1)
+    rows = [(number, _split(line, separator)) for number, line in lines]
+    names = [name for name in cells if letters(name)]
+    table = _table(path, cells, [row for row in rows if any(row[1])])
+    onset, closure, end = (
+        _marker(top, name) for name in (r"Left\s*Marker", "ES", r"Right\s*Marker")
+    )
+    if math.isnan(onset + end) and re.search("marker", top, re.IGNORECASE):
+        raise InputError(f"{path} has a left or right marker that is not a time. Export it again.")
+    return Traces(str(path), table[0], names[1:], table[1:], onset, closure, end)
+
+
+def number(cell: str) -> float:
+    """A number with either decimal mark, or NaN. Strain and seconds never run to thousands."""
+    try:
+        return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        if is_missing(cell) or cell in ("-", "--", "x", "X"):
+            return math.nan
+        raise
+
+
+def _marker(top: str, name: str) -> float:
+    found = re.search(_MARKER.format(name), top, re.IGNORECASE)
+    return number(found[1]) if found else math.nan
+
+
+def _split(line: str, separator: str | None) -> list[str]:
+    return [cell.strip().strip('"') for cell in line.split(separator)]
+
+
+def _spaced_names(line: str) -> list[str]:
+    """Column names that are parted by spaces, and may have spaces inside."""
+    words, names = [word for word in line.split() if letters(word)], []
+    while words:
+        size = next((n for n in (3, 2) if segment_code("".join(words[:n]))), 1)
+        names.append(" ".join(words[:size]))
+        words = words[size:]
+    return names
+
+
+def _table(path: Path, heading: list[str], rows: list[tuple[int, list[str]]]) -> Floats:
+    """One row for each named column."""
+    named = [index for index, name in enumerate(heading) if letters(name)]
+    names = [letters(heading[index]) for index in named]
+    values, unsure = np.full((len(rows), len(named)), np.nan), []
+    for row, (line, cells) in enumerate(rows):
+        filled = [cell for cell in cells if cell]
+        if len(filled) < len(named) and len(cells) > named[-1] and _aligned(cells, named):
+            filled = [cells[index] for index in named]
+        elif (len(filled) - len(named), names[-1]) in ((-1, "ecg"), (1, "global")):
+            unsure.append(row)
+        elif len(filled) != len(named):
+            raise _misaligned(path, line, len(named))
+        try:
+            values[row, : len(filled)] = [number(cell) for cell in filled[: len(named)]]
+        except ValueError:
+            raise InputError(
+                f"{path}, line {line} has a value that is not a number. Mend or delete that line."
+            ) from None
+    if unsure and not _global_is_in_place(values[unsure], names):
+        raise _misaligned(path, rows[unsure[0]][0], len(named))
+    return np.ascontiguousarray(values.T)
+
+
+def _aligned(cells: list[str], named: list[int]) -> bool:
+    return not any(cell for index, cell in enumerate(cells) if index not in named)
+
+
+def _global_is_in_place(values: Floats, names: list[str]) -> bool:
+    """Whether rows with one value too few or too many differ in the ECG, not in a segment."""
+    if "global" not in names:
+        return False
+    segments = values[:, [name in COLOURS or bool(segment_code(name)) for name in names]]
+    mean = np.nansum(segments, axis=1) / np.maximum(np.isfinite(segments).sum(axis=1), 1)
+    return bool(np.abs(values[:, names.index("global")] - mean).mean() < _GLOBAL_TOLERANCE)
+
+
+def _misaligned(path: Path, line: int, expected: int) -> InputError:
+    return InputError(
+        f"{path}, line {line} does not have one value for each of the {expected} columns. "
+        "Export it again, or write NaN where a value is missing."
+    )

@@ -1,0 +1,128 @@
+"""One patient's strain features."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from refold.arrays import Floats
+from refold.errors import InputError, did_you_mean
+from refold.strain.echopac import is_trace_text, read_trace_text
+from refold.strain.measures import THRESHOLD, feature_names, measure
+from refold.strain.plain import read_plain_table
+from refold.strain.segments import VIEWS, View
+from refold.strain.traces import Cycle, Traces, one_cycle
+from refold.strain.workbook import is_workbook, read_workbook
+from refold.text import read_text
+
+File = str | PathLike[str]
+Timing = float | Mapping[str, float | None] | None
+
+MAX_STRAIN_BYTES = 2**25
+_BINARY_TABLES = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".pq")
+# A time past this many seconds can only be in milliseconds.
+_LATEST = 10
+
+
+@dataclass(frozen=True, eq=False)
+class StrainFeatures:
+    """One value for each name, notes on what is missing, and the cycle of each view read."""
+
+    names: tuple[str, ...]
+    values: Floats
+    notes: tuple[str, ...]
+    cycles: dict[str, Cycle]
+
+
+def strain_features(
+    a4ch: File | None = None,
+    a2ch: File | None = None,
+    a3ch: File | None = None,
+    *,
+    workbook: File | None = None,
+    onset: Timing = None,
+    avc: Timing = None,
+    cycle: Timing = None,
+    order: Mapping[str, Sequence[str]] | None = None,
+    views: Sequence[str] = ("a4ch", "a2ch", "a3ch"),
+) -> StrainFeatures:
+    """52 features for each of `views`, which are NaN for a view that is not given.
+
+    Give each view's EchoPAC trace text or table, or one workbook. `onset` (of the QRS, on the
+    file's clock), `avc` and `cycle` (both counted from the onset) override the file's markers;
+    each is one time, or one for each view. `order` lists a view's segments from yellow to red.
+    """
+    paths = {"a4ch": a4ch, "a2ch": a2ch, "a3ch": a3ch}
+    for keys in (views, order, onset, avc, cycle):
+        check_views(list(keys) if isinstance(keys, Mapping | Sequence) else [])
+    if workbook is not None:
+        if any(paths.values()):
+            raise InputError("Give either a workbook or a file for each view, not both.")
+        paths = dict.fromkeys(paths, workbook)
+    files = {path: _read(Path(path)) for path in dict.fromkeys(paths[key] for key in views) if path}
+    values: dict[str, float] = {}
+    notes, cycles = [], {}
+    for view in (view for view in VIEWS if view.key in views):
+        values |= dict.fromkeys(feature_names(view), math.nan)
+        traces = files[path].get(view.name) if (path := paths[view.key]) else None
+        if traces is None:
+            notes.append(f"The {view.name} view is missing, and so are its features.")
+            continue
+        if traces.by_colour and list(paths.values()).count(path) > 1:
+            raise InputError(f"{path} holds one view, but is given for several. Give each its own.")
+        timings = (_seconds(timing, view) for timing in (onset, avc, cycle))
+        cycles[view.name] = one_cycle(traces, view, (order or {}).get(view.key), *timings)
+        values |= measure(cycles[view.name])
+        notes += _notes(cycles[view.name])
+    if all(np.isnan(each.strain).all() for each in cycles.values()):
+        raise InputError("There is no strain curve in any view. Give at least one.")
+    return StrainFeatures(tuple(values), np.array(list(values.values())), tuple(notes), cycles)
+
+
+def check_views(keys: Sequence[str]) -> None:
+    known = [view.key for view in VIEWS]
+    for key in keys:
+        if key not in known:
+            raise InputError(f"'{key}' is not one of {', '.join(known)}.{did_you_mean(key, known)}")
+
+
+def _read(path: Path) -> dict[str, Traces]:
+    """The traces that the file offers for each view."""
+    if path.is_file() and path.stat().st_size > MAX_STRAIN_BYTES:
+        raise InputError(f"{path} is past the limit of 32 MiB. Check that it is a strain export.")
+    text = "" if path.suffix.lower() in _BINARY_TABLES else read_text(path)
+    if is_workbook(text):
+        return read_workbook(path, text)
+    traces = read_trace_text(path, text) if is_trace_text(text) else read_plain_table(path)
+    return {view.name: traces for view in VIEWS}
+
+
+def _seconds(timing: Timing, view: View) -> float | None:
+    time = timing.get(view.key) if isinstance(timing, Mapping) else timing
+    if time is None or math.isnan(time):
+        return None
+    return time / 1000 if abs(time) > _LATEST else time
+
+
+def _notes(cycle: Cycle) -> list[str]:
+    name, peaks = cycle.view.name, cycle.strain.min(axis=1)
+    segments, notes = np.array(cycle.view.segments), []
+    if rejected := ", ".join(segments[np.isnan(peaks)]):
+        notes.append(
+            f"{name} {rejected}: rejected, flat or incomplete. The segment's features and its "
+            "wall's sums are missing, and the view's summaries use the other segments."
+        )
+    if weak := ", ".join(segments[peaks > THRESHOLD]):
+        notes.append(
+            f"{name} {weak}: strain never reaches {THRESHOLD:g}%, so the integrals are zero and "
+            "there is no peak time."
+        )
+    if math.isnan(cycle.avc):
+        notes.append(
+            f"The {name} view has no time of valve closure, so Tavc, Iavc and E are missing. Give "
+            "it as `avc`."
+        )
+    return notes

@@ -1,0 +1,99 @@
+"""EchoPAC's XML workbook, which has a sheet of strain traces for each view."""
+
+import math
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+
+from refold.errors import InputError
+from refold.strain.echopac import number
+from refold.strain.segments import letters
+from refold.strain.traces import Traces
+
+_SHEETS = {
+    "general": "general",
+    "straintraces4ch": "4ch",
+    "straintraces2ch": "2ch",
+    "straintraces3ch": "3ch",
+    "straintracesaplax": "3ch",
+}
+_SPACE = "{urn:schemas-microsoft-com:office:spreadsheet}"
+_CHUNK = 2**15
+_WIDEST = 1024
+
+Rows = list[list[str]]
+
+
+def is_workbook(text: str) -> bool:
+    return text.lstrip().startswith("<")
+
+
+def read_workbook(path: Path, text: str) -> dict[str, Traces]:
+    """The traces by view. Each starts at QRS onset and is one cycle long."""
+    sheets: dict[str, Rows] = {}
+    try:
+        for name, sheet in _sheets(text):
+            if key := _SHEETS.get(re.sub(r"\W", "", name.lower())):
+                sheets[key] = _rows(sheet)
+            # Three quarters of the file lie beyond the sheets that are needed.
+            if len(sheets) == 4:
+                break
+        closure = _closure(sheets.pop("general", []))
+    except (ElementTree.ParseError, ValueError):
+        raise InputError(f"{path} is truncated or not an XML workbook. Export it again.") from None
+    if not sheets:
+        raise InputError(
+            f"{path} has no sheet named like 'Strain Traces - 4CH'. Export the workbook with its "
+            "traces."
+        )
+    return {
+        view: _traces(f"The {view} sheet of {path}", rows, closure)
+        for view, rows in sheets.items()
+        if len(rows) > 1
+    }
+
+
+def _sheets(text: str) -> Iterator[tuple[str, ElementTree.Element]]:
+    text = text.lstrip()
+    parser: ElementTree.XMLPullParser[ElementTree.Element] = ElementTree.XMLPullParser()
+    for start in range(0, len(text), _CHUNK):
+        parser.feed(text[start : start + _CHUNK])
+        for *_, element in parser.read_events():
+            if isinstance(element, ElementTree.Element) and element.tag == f"{_SPACE}Worksheet":
+                yield element.get(f"{_SPACE}Name", "").strip(), element
+    parser.close()
+
+
+def _rows(sheet: ElementTree.Element) -> Rows:
+    """Empty cells may be left out, and the next cell then gives its own column."""
+    rows = []
+    for row in sheet.iter(f"{_SPACE}Row"):
+        cells: list[str] = []
+        for cell in row:
+            cells += [""] * (min(int(cell.get(f"{_SPACE}Index", 0)), _WIDEST) - 1 - len(cells))
+            cells.append((cell.findtext(f"{_SPACE}Data") or "").strip())
+        if any(cells):
+            rows.append(cells)
+    return rows
+
+
+def _closure(general: Rows) -> float:
+    for label, value, unit, *_ in ([*row, "", ""] for row in general):
+        if letters(label) == "avc":
+            return number(value) / (1 if letters(unit) == "s" else 1000)
+    return math.nan
+
+
+def _traces(source: str, rows: Rows, closure: float) -> Traces:
+    names = rows[0]
+    try:
+        padded = [(row + [""] * len(names))[: len(names)] for row in rows[1:]]
+        table = np.array([[number(cell) for cell in row] for row in padded]).T
+    except ValueError:
+        raise InputError(f"{source} has a value that is not a number. Export it again.") from None
+    if letters(names[0]) != "time":
+        raise InputError(f"{source} does not start with a Time column. Export it again.")
+    return Traces(source, table[0], names[1:], table[1:], closure=closure)
