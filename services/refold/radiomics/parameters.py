@@ -13,6 +13,7 @@ from typing import Any
 from refold.errors import InputError, did_you_mean
 from refold.radiomics.pyradiomics import running_pyradiomics
 from refold.radiomics.settings import bins_in, check_bins
+from refold.text import read_text
 
 Parameters = dict[str, Any]
 
@@ -51,8 +52,11 @@ _LARGEST_FILE = 1 << 20
 
 def read_parameters(path: str | os.PathLike[str]) -> Parameters:
     """The validated content of a PyRadiomics parameter file (YAML or JSON), as plain data."""
+    text = read_text(path)
     try:
-        return validated(_parse(Path(path)))
+        if len(text) > _LARGEST_FILE:
+            raise InputError("It is too large to be a parameter file. Check the path.")
+        return validated(_parse(text, is_json=Path(path).suffix.lower() == ".json"))
     except InputError as error:
         raise InputError(f"Parameter file {path}: {error}") from error
 
@@ -69,20 +73,12 @@ def validated(content: Any) -> Parameters:
     return result
 
 
-def _parse(path: Path) -> Any:
-    from charset_normalizer import from_bytes
+def _parse(text: str, *, is_json: bool) -> Any:
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
     try:
-        if path.stat().st_size > _LARGEST_FILE:
-            raise InputError("It is too large to be a parameter file. Check the path.")
-        text = str(from_bytes(path.read_bytes()).best() or "")
-    except OSError as error:
-        raise InputError(f"It cannot be opened ({error.strerror}). Check the path.") from error
-    try:
         # JSON is YAML but for its tabs, and the YAML parser refuses a key given twice.
-        is_json = path.suffix.lower() == ".json"
         return YAML(typ="safe", pure=True).load(text.replace("\t", " ") if is_json else text)
     except (YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)

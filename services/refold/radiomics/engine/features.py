@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from refold.arrays import Bools, Floats
 from refold.errors import InputError, did_you_mean
+from refold.imaging.region import Box, bounding_box
 from refold.radiomics.engine.settings import FEATURES, INTENSITY_CLASSES, Discretisation
 
 
@@ -79,17 +80,11 @@ def _check_spacing(spacing: Sequence[float], mask: Bools) -> None:
         raise InputError(f"A {mask.ndim}D mask needs {mask.ndim} spacings, not {len(spacing)}.")
 
 
-def _bounding_box(mask: Bools) -> tuple[slice, slice, slice]:
-    shadow = np.asarray(mask.any(axis=0))
-    rows, columns = _span(shadow.any(axis=1)), _span(shadow.any(axis=0))
-    return _span(mask[:, rows, columns].any(axis=(1, 2))), rows, columns
-
-
-def _span(occupied: Any) -> slice:
-    (where,) = occupied.nonzero()
-    if not where.size:
+def _bounding_box(mask: Bools) -> Box:
+    box = bounding_box(mask)
+    if not mask[box].size:
         raise InputError("The mask is empty, so there is no region to describe.")
-    return slice(where[0], where[-1] + 1)
+    return box
 
 
 def _with_margin(mask: Bools) -> Bools:

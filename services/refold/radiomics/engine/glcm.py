@@ -22,14 +22,7 @@ def glcm_features(region: Region, levels: Levels, histogram: Counts, mcc: bool) 
     cells = np.empty((min(levels.size, side * side) + 1, 3), np.uint32)
     margins = np.empty((3, 2 * side), np.uint32)
     totals = np.zeros(len(FEATURES["glcm"]))
-    directions = 0
-    for ahead in region.ahead:
-        occupied = cells[: _count_pairs(levels, ahead, matrix, cells)]
-        if len(occupied):
-            directions += 1
-            _add_features(occupied, margins, totals)
-            if mcc:
-                totals[_MCC] += maximal_correlation(occupied, margins[0, :side])
+    directions = _add_directions(levels, region.ahead, matrix, cells, margins, totals, mcc)
     means = totals / (directions or np.nan)
     if not mcc:
         means[_MCC] = np.nan
@@ -39,6 +32,28 @@ def glcm_features(region: Region, levels: Levels, histogram: Counts, mcc: bool) 
 
 
 @kernel
+def _add_directions(
+    levels: Levels,
+    ahead: Voxels,
+    matrix: Counts,
+    cells: Counts,
+    margins: Counts,
+    totals: Floats,
+    mcc: bool,
+) -> int:
+    """Adds each direction's features to `totals`, and returns how many directions have any."""
+    directions = 0
+    for direction in range(len(ahead)):
+        occupied = cells[: _count_pairs(levels, ahead[direction], matrix, cells)]
+        if len(occupied):
+            directions += 1
+            _add_features(occupied, margins, totals)
+            if mcc:
+                totals[_MCC] += maximal_correlation(occupied, margins[0, : len(matrix)])
+    return directions
+
+
+@subroutine
 def _count_pairs(levels: Levels, ahead: Voxels, matrix: Counts, cells: Counts) -> int:
     """Lists (i, j, number of pairs) once for each unordered pair of levels that occurs.
 
@@ -70,7 +85,7 @@ def _take_cell(matrix: Counts, i: np.uint16, j: np.uint16, cells: Counts, found:
     return found + int(pairs > 0)
 
 
-@kernel
+@subroutine
 def _add_features(cells: Counts, margins: Counts, totals: Floats) -> None:
     """Adds one direction's features to `totals`, and leaves its level counts in `margins[0]`.
 

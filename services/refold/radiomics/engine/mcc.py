@@ -9,7 +9,7 @@ eigenvalue is the largest of S^2, which the Lanczos iteration finds in a few doz
 import numpy as np
 
 from refold.arrays import Floats
-from refold.compiled import kernel, subroutine
+from refold.compiled import subroutine
 from refold.radiomics.engine.arrays import Counts
 
 # PyRadiomics adds this to p(i) p(k). It shows when rare levels meet in a large region.
@@ -21,7 +21,7 @@ _STEPS_BETWEEN_CHECKS = 3
 _START = np.random.default_rng(0).standard_normal(4099)
 
 
-@kernel
+@subroutine
 def maximal_correlation(cells: Counts, by_level: Counts) -> float:
     """MCC from rows of (i, j, number of pairs), and the matrix's row sums."""
     entries = 0.0

@@ -1,10 +1,12 @@
 """Neighbouring grey tone difference (Amadasun and King, 1989)."""
 
+from itertools import product
+
 import numpy as np
 
-from refold.arrays import Floats
+from refold.arrays import Floats, Ints
 from refold.compiled import kernel
-from refold.radiomics.engine.arrays import Counts, Levels, Voxels, signed
+from refold.radiomics.engine.arrays import Counts, Levels, signed
 from refold.radiomics.engine.region import Region
 
 # One word sums a voxel's neighbours: their number above this bit, and their levels below it.
@@ -15,7 +17,10 @@ _COARSENESS_WHEN_FLAT = 1e6
 
 def ngtdm_features(region: Region, levels: Levels, histogram: Counts) -> Floats:
     differences = np.zeros(histogram.size)
-    _sum_differences(levels, region.ahead, np.zeros(levels.size, np.uint32), differences)
+    if region.strides:
+        *others, along = region.strides
+        across = np.array([sum(steps) for steps in product(*((-s, 0, s) for s in others))])
+        _sum_differences(levels, region.positions, along, across, region.blank_box, differences)
     (present,) = histogram.nonzero()
     voxels = levels.size - 1
     shares = histogram[present] / voxels
@@ -24,18 +29,27 @@ def ngtdm_features(region: Region, levels: Levels, histogram: Counts) -> Floats:
 
 
 @kernel
-def _sum_differences(levels: Levels, ahead: Voxels, around: Counts, differences: Floats) -> None:
-    """s(i): the sum, over voxels at level i that have neighbours, of |i - their mean level|."""
-    for voxel in range(ahead.shape[1]):
-        level = levels[voxel]
-        # Every neighbour behind this voxel has already added itself.
-        word = signed(around[voxel])
-        for direction in range(ahead.shape[0]):
-            other = ahead[direction, voxel]
-            around[other] += _ONE_NEIGHBOUR + level
-            word += levels[other] + _ONE_NEIGHBOUR * (levels[other] > 0)
+def _sum_differences(
+    levels: Levels, positions: Ints, along: int, across: Ints, lines: Counts, differences: Floats
+) -> None:
+    """s(i): the sum, over voxels at level i that have neighbours, of |i - their mean level|.
+
+    A neighbourhood is up to nine lines of three voxels, at the offsets `across`. Each line is
+    summed once, into its middle.
+    """
+    for step in (-along, 0, along):
+        for voxel in range(positions.size):
+            lines[np.uint64(positions[voxel] + step)] += _ONE_NEIGHBOUR + levels[voxel]
+    for voxel in range(positions.size):
+        level = signed(levels[voxel])
+        word = -_ONE_NEIGHBOUR - level
+        for line in range(across.size):
+            word += signed(lines[np.uint64(positions[voxel] + across[line])])
         neighbours, total = word >> _COUNT_BIT, word & (_ONE_NEIGHBOUR - 1)
-        differences[level] += abs(level * neighbours - total) / max(neighbours, 1)
+        differences[levels[voxel]] += abs(level * neighbours - total) / max(neighbours, 1)
+    for step in (-along, 0, along):
+        for voxel in range(positions.size):
+            lines[np.uint64(positions[voxel] + step)] = 0
 
 
 @kernel

@@ -8,7 +8,7 @@ import numpy as np
 
 from refold.arrays import Bools, Ints
 from refold.compiled import kernel
-from refold.radiomics.engine.arrays import Levels, Voxels
+from refold.radiomics.engine.arrays import Counts, Levels, Voxels
 
 # One of each opposite pair of the 26 steps: the one that leads to a later voxel in memory.
 _FORWARD_STEPS = [step for step in product((0, 1, -1), repeat=3) if step > (0, 0, 0)]
@@ -29,6 +29,8 @@ class Region:
     """The voxels of a mask with an empty margin, numbered 0 to n - 1 in memory order.
 
     `ahead[d, v]` is the voxel one step from v in direction d, or n where that is outside.
+    `positions` are the voxels' places in the flattened box, and `strides` its steps along the
+    axes on which voxels can be neighbours.
     """
 
     def __init__(self, padded: Bools, flat_axis: int | None) -> None:
@@ -37,7 +39,8 @@ class Region:
         fixed = [axis for axis in range(3) if axis == flat_axis or padded.shape[axis] == 3]
         steps = [step for step in _FORWARD_STEPS if not any(step[axis] for axis in fixed)]
         self._steps = np.array(steps, np.int64).reshape(-1, 3)
-        positions = np.flatnonzero(padded)
+        self.strides = [padded.strides[axis] for axis in range(3) if axis not in fixed]
+        self.positions = positions = np.flatnonzero(padded)
         numbers = np.full(padded.size, positions.size, np.uint32)
         self.ahead = np.empty((len(steps), positions.size), np.uint32)
         _find_neighbours(positions, self._steps @ padded.strides, numbers, self.ahead)
@@ -48,6 +51,11 @@ class Region:
         bounds = np.zeros(len(self.ahead) + 1, np.int64)
         _find_links(levels, self.ahead, self._origins, bounds)
         return Links(self._origins, bounds)
+
+    @cached_property
+    def blank_box(self) -> Counts:
+        """A zero at each position, as scratch space to be left as it was found."""
+        return np.zeros(self._padded.size, np.uint32)
 
     @cached_property
     def run_directions(self) -> Bools:
