@@ -1,0 +1,1 @@
+"""Ventricular volumes and ejection fraction from thirteen landmarks."""

@@ -1,0 +1,1 @@
+"""Orthogonal remodeling components and principal components of shapes."""
