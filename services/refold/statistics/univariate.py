@@ -1,0 +1,165 @@
+"""Tests of one feature between the two outcomes, chosen to suit how the rows are grouped."""
+
+from enum import Enum
+from typing import Literal
+
+import numpy as np
+from scipy import special, stats
+
+from refold.arrays import Bools, Floats, Ints
+from refold.statistics.clustered import group_sums, robust_score_test
+from refold.validation.screen import univariate_p_values
+
+NumericTest = Literal["wilcoxon", "t", "welch"]
+
+_EXACT_BELOW = 50  # rank tests without ties are exact below this size, as in R
+_MOST_TABLES = 2_000_000
+_SAMPLED_TABLES = 200_000
+
+
+class Design(Enum):
+    INDEPENDENT = "independent"
+    PAIRED = "paired"  # every group has one row of each outcome
+    CLUSTERED = "clustered"
+
+
+def design_of(y: Floats, groups: Ints) -> Design:
+    sizes = np.bincount(groups)
+    if sizes.max() == 1:
+        return Design.INDEPENDENT
+    paired = (sizes[groups] == 2) & (np.bincount(groups, y)[groups] == 1)
+    return Design.PAIRED if paired.all() else Design.CLUSTERED
+
+
+def compare_numbers(
+    x: Floats, y: Floats, groups: Ints, design: Design, test: NumericTest
+) -> tuple[str, Floats]:
+    """The name of the test, and each column's p-value. The columns vary, and have no gaps."""
+    if design is Design.CLUSTERED:
+        if test == "wilcoxon":
+            return "cluster-robust rank", _clustered(stats.rankdata(x, axis=0), y, groups)
+        return "cluster-robust score", _clustered(x, y, groups)
+    if design is Design.PAIRED:
+        differences = group_sums(x * (2 * y - 1)[:, None], groups)[np.unique(groups)]
+        if test == "wilcoxon":
+            return "Wilcoxon signed-rank", _signed_rank(differences)
+        return "paired t", _paired_t(differences)
+    if test == "wilcoxon":
+        return "Wilcoxon rank-sum", _rank_sum(x, y)
+    if test == "t":
+        return "Student's t", univariate_p_values(x, y)
+    t, freedom = welch(x, y)
+    return "Welch's t", _two_sided(t, freedom)
+
+
+def welch(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """Each column's t statistic, positives less negatives, and its degrees of freedom."""
+    a, b = x[y > 0], x[y == 0]
+    first, second = a.var(axis=0, ddof=1) / len(a), b.var(axis=0, ddof=1) / len(b)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        freedom = (first + second) ** 2 / (first**2 / (len(a) - 1) + second**2 / (len(b) - 1))
+        return (a.mean(axis=0) - b.mean(axis=0)) / np.sqrt(first + second), freedom
+
+
+def correlations(x: Floats, y: Floats) -> Floats:
+    """Pearson's r of each column with the outcome. The columns vary."""
+    centred, outcome = x - x.mean(axis=0), y - y.mean()
+    return np.asarray(outcome @ centred / np.linalg.norm(centred, axis=0) / np.linalg.norm(outcome))
+
+
+def spearman(x: Floats, y: Floats, groups: Ints, design: Design) -> tuple[Floats, Floats]:
+    """Each column's rank correlation with the outcome, and its p-value."""
+    ranks = stats.rankdata(x, axis=0)
+    r = correlations(ranks, y)
+    if design is not Design.INDEPENDENT:
+        return r, _clustered(ranks, y, groups)
+    return r, special.betainc((len(y) - 2) / 2, 0.5, np.maximum(1 - r**2, 0.0))
+
+
+def compare_categories(codes: Ints, y: Floats, groups: Ints, design: Design) -> tuple[str, float]:
+    """The name of the test and its p-value, for levels numbered from 0 that all occur."""
+    indicators = np.eye(codes.max() + 1)[codes]
+    if design is Design.INDEPENDENT:
+        positives, sizes = (y @ indicators).astype(np.int64), np.bincount(codes)
+        if sizes.min() * min(y.sum(), (1 - y).sum()) < 5 * len(y):
+            return _fisher(positives, sizes)
+        test = stats.chi2_contingency([positives, sizes - positives], correction=False)
+        return "chi-squared", float(test.pvalue)
+    if design is Design.PAIRED and codes.max() == 1:
+        changes = np.bincount(groups, codes * (2 * y - 1))
+        ups, count = int((changes > 0).sum()), np.count_nonzero(changes)
+        return "exact McNemar", stats.binomtest(ups, count).pvalue if count else np.nan
+    name = "Stuart-Maxwell" if design is Design.PAIRED else "cluster-robust score"
+    return name, _score_p_value(indicators, y, groups)
+
+
+def _score_p_value(x: Floats, y: Floats, groups: Ints) -> float:
+    return robust_score_test(x, x[:, :0], y, np.full(len(y), y.mean()), groups)[1]
+
+
+def _clustered(x: Floats, y: Floats, groups: Ints) -> Floats:
+    return np.array([_score_p_value(column[:, None], y, groups) for column in x.T])
+
+
+def _two_sided(t: Floats, freedom: Floats | int) -> Floats:
+    return np.asarray(2 * special.stdtr(freedom, -np.abs(t)))
+
+
+def _paired_t(differences: Floats) -> Floats:
+    errors = differences.std(axis=0, ddof=1) / np.sqrt(len(differences))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return _two_sided(differences.mean(axis=0) / errors, len(differences) - 1)
+
+
+def _untied(x: Floats) -> Bools:
+    return np.asarray(np.diff(np.sort(x, axis=0), axis=0).all(axis=0))
+
+
+def _rank_sum(x: Floats, y: Floats) -> Floats:
+    a, b = x[y > 0], x[y == 0]
+    p_values = stats.mannwhitneyu(a, b, method="asymptotic").pvalue
+    if max(len(a), len(b)) < _EXACT_BELOW and (exact := _untied(x)).any():
+        p_values[exact] = stats.mannwhitneyu(a[:, exact], b[:, exact], method="exact").pvalue
+    return np.asarray(p_values)
+
+
+def _signed_rank(differences: Floats) -> Floats:
+    p_values = np.full(differences.shape[1], np.nan)
+    # 0.3 - 0.2 and 0.2 - 0.1 are a tie, though not in floating point.
+    largest = np.abs(differences).max(axis=0)
+    differences = (differences / np.where(largest > 0, largest, 1.0)).round(12)
+    exact = _untied(np.abs(differences)) & differences.all(axis=0)
+    exact = np.logical_and(exact, len(differences) < _EXACT_BELOW)
+    for columns, method in ((exact, "exact"), (~exact & (largest > 0), "asymptotic")):
+        if columns.any():
+            test = stats.wilcoxon(differences[:, columns], correction=True, method=method)
+            p_values[columns] = test.pvalue
+    return p_values
+
+
+def _fisher(positives: Ints, sizes: Ints) -> tuple[str, float]:
+    """The chance, given the margins, of a table no likelier than this one.
+
+    SciPy's own test samples the tables as soon as there are three levels.
+    """
+    order, total = np.argsort(sizes), int(positives.sum())
+    positives, sizes = positives[order], sizes[order]
+    observed = _log_ways(sizes, positives).sum() + 1e-7
+    if np.prod(sizes[:-1] + 1.0) > _MOST_TABLES:
+        rng = np.random.default_rng(0)
+        tables = rng.multivariate_hypergeometric(sizes, total, _SAMPLED_TABLES)
+        rarer = np.sum(_log_ways(sizes, tables).sum(axis=1) <= observed)
+        return "Fisher's (sampled)", float((rarer + 1) / (_SAMPLED_TABLES + 1))
+    used, ways = np.zeros(1, np.int64), np.zeros(1)
+    for size in sizes[:-1]:
+        counts = np.arange(size + 1)
+        used = np.add.outer(used, counts).ravel()
+        ways = np.add.outer(ways, _log_ways(size, counts)).ravel()
+    possible = (used <= total) & (total - used <= sizes[-1])
+    ways = ways[possible] + _log_ways(sizes[-1], total - used[possible])
+    chances = np.exp(ways - ways.max())
+    return "Fisher's exact", float(chances[ways <= observed].sum() / chances.sum())
+
+
+def _log_ways(n: Ints, k: Ints) -> Floats:
+    return np.asarray(-np.log1p(n) - special.betaln(k + 1, n - k + 1))
