@@ -1,0 +1,1 @@
+"""Ranking features by a forest, by five filter and wrapper methods, and by their consensus."""
