@@ -7,7 +7,7 @@ import numpy as np
 
 from refold.arrays import Bools
 from refold.errors import InputError
-from refold.imaging.itk import Image, Voxels, sitk
+from refold.imaging.itk import Image
 from refold.imaging.masks import read_mask
 from refold.imaging.reading import ImageSource
 from refold.imaging.region import Region
@@ -16,7 +16,7 @@ Boundary = Literal["outer", "both"]
 
 
 def grow_mask(
-    mask: ImageSource | Region | Voxels, pixels: int, boundary: Boundary = "outer"
+    mask: ImageSource | Region, pixels: int, boundary: Boundary = "outer"
 ) -> Image | Region | Bools:
     """Dilate (`pixels` > 0) or erode a mask in each slice, by a disc of radius |`pixels`|.
 
@@ -26,7 +26,7 @@ def grow_mask(
     if isinstance(mask, Region):
         return grow_region(mask, pixels, boundary)
     if isinstance(mask, np.ndarray):
-        region, _ = read_mask(sitk.GetImageFromArray(_numeric(mask)), allow_empty=True)
+        region, _ = read_mask(mask, allow_empty=True)
         return grow_region(region, pixels, boundary, slice_axis=0).within(region.whole_grid)
     region, _ = read_mask(mask)
     return region.grid.image(grow_region(region, pixels, boundary).within(region.whole_grid))
@@ -62,10 +62,6 @@ def slice_holes(stack: Bools) -> Bools:
     in_plane[1, 1, :] = in_plane[1, :, 1] = True
     labels, _ = ndimage.label(_background(stack), in_plane)
     return np.asarray((labels[:, 1:-1, 1:-1] != labels[:, :1, :1]) & ~stack)
-
-
-def _numeric(array: Voxels) -> Voxels:
-    return array.view(np.uint8) if array.dtype == bool else array
 
 
 def _background(stack: Bools) -> Bools:

@@ -43,7 +43,13 @@ def read_mask(
         if not allow_empty:
             raise InputError(_absent(source, label, name, rules.channel))
         return replace(region, grid=grid or region.grid), notes
-    if grid is None or region.grid.matches(grid, rules.tolerance):
+    is_array = isinstance(source, np.ndarray)
+    if grid and is_array and region.grid.shape != grid.shape:
+        raise InputError(
+            f"The {name} is an array of shape {region.grid.shape}, and the image has the shape "
+            f"{grid.shape}. Give both in (z, y, x) order."
+        )
+    if grid is None or is_array or region.grid.matches(grid, rules.tolerance):
         return replace(region, grid=grid or region.grid), notes
     if not rules.resample:
         raise InputError(

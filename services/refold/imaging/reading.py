@@ -7,12 +7,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from refold.errors import InputError
 from refold.imaging import dicom, integrity
 from refold.imaging.files import image_files
-from refold.imaging.itk import Image, running_itk, sitk
+from refold.imaging.itk import Image, Voxels, running_itk, sitk
 
-ImageSource: TypeAlias = str | os.PathLike[str] | Image
+ImageSource: TypeAlias = str | os.PathLike[str] | Image | Voxels
 
 MAX_VOXELS = 500_000_000
 
@@ -24,8 +26,11 @@ _FORMATS = (_NIFTI, _DICOM, *_TEXT_HEADED, "PNGImageIO", "TIFFImageIO")
 def read_image(source: ImageSource, *, channel: int | None = None) -> Image:
     """A grey 2D or 3D SimpleITK image from a file, a DICOM folder or an image in memory.
 
-    `channel` picks one layer of a segmentation that holds several.
+    `channel` picks one layer of a segmentation that holds several. An array is (z, y, x) or
+    (y, x), with voxels of 1 mm.
     """
+    if isinstance(source, np.ndarray):
+        source = _from_array(source)
     if isinstance(source, str | os.PathLike):
         with _opening(source):
             headers = _checked_headers(Path(source), channel)
@@ -35,12 +40,22 @@ def read_image(source: ImageSource, *, channel: int | None = None) -> Image:
         _check_layout("The image", image.GetSize(), image.GetNumberOfComponentsPerPixel(), channel)
         _check_real("The image", image.GetPixelID())
     else:
-        raise InputError(f"Expected a path or a SimpleITK image, not {type(source).__name__}.")
+        raise InputError(f"Expected a path, an image or an array, not {type(source).__name__}.")
     if image.GetDimension() > 3:
         image = image[(slice(None),) * 3 + (0,) * (image.GetDimension() - 3)]
     if "vector" in image.GetPixelIDTypeAsString():
         image = sitk.VectorIndexSelectionCast(image, channel or 0)
     return image
+
+
+def _from_array(voxels: Voxels) -> Image:
+    if voxels.ndim not in (2, 3) or voxels.dtype.kind not in "biuf" or not voxels.size:
+        raise InputError(
+            f"An image is a 2D or 3D array of real numbers, not {voxels.dtype} of shape "
+            f"{voxels.shape}."
+        )
+    stored = {"b1": "u1", "f2": "f4"}.get(voxels.dtype.str[1:], voxels.dtype.str[1:])
+    return sitk.GetImageFromArray(voxels.astype(stored, copy=False), isVector=False)
 
 
 def check_header(path: str | os.PathLike[str], *, channel: int | None = None) -> tuple[int, ...]:

@@ -52,6 +52,8 @@ def load_case(
         raise InputError("registration needs a reference image. Name the sequence to align with.")
     if reference is not None and not settings.registration:
         raise InputError("A reference image is only used for registration. Set registration too.")
+    if isinstance(image, np.ndarray) and not isinstance(mask, np.ndarray):
+        raise InputError("An image array has no place in space. Give its mask as an array too.")
     image = read_image(image)
     target = image if reference is None else read_image(reference)
     rules = MaskRules(

@@ -16,10 +16,6 @@ from refold.radiomics.recipe import ImageType, Options, Recipe, Selection
 _BINNED_FIRST_ORDER = ("Entropy", "Uniformity")
 
 
-def feature_names(image_name: str, selection: Selection) -> list[str]:
-    return [f"{image_name}_{name}_{feature}" for name in selection for feature in selection[name]]
-
-
 def shape_values(region: Region, recipe: Recipe) -> Floats:
     mask, spacing = region.voxels, region.grid.spacing
     parts = [

@@ -60,6 +60,29 @@ class Recipe:
         )
 
 
+def has_fast_textures(settings: RadiomicsSettings) -> bool:
+    """Whether the fast engine covers the settings that apply to the whole case."""
+    options = checked_parameters(settings)["setting"]
+    usual = all(options.get(key, value) == value for key, value, _ in _FAST_ONLY_AT)
+    return settings.engine == "fast" and usual
+
+
+def possible_names(settings: RadiomicsSettings) -> list[str] | None:
+    """Every name that a 2D or 3D image could give; None where filters name images of their own."""
+    params = checked_parameters(settings)
+    if set(params["imageType"]) - {"Original"}:
+        return None
+    chosen = params["featureClass"]
+    classes = [name for name in _DEFAULT_FEATURES if name in chosen or not chosen]
+    if "shape" in classes and "shape2D" not in classes:
+        classes.append("shape2D")
+    return feature_names("original", _select(classes, chosen))
+
+
+def feature_names(image_name: str, selection: Selection) -> list[str]:
+    return [f"{image_name}_{name}_{feature}" for name in selection for feature in selection[name]]
+
+
 def checked_parameters(settings: RadiomicsSettings) -> Mapping[str, Any]:
     if not settings.params:
         return {"setting": {}, "imageType": {}, "featureClass": {}}

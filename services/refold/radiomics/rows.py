@@ -10,8 +10,8 @@ from refold.imaging.growing import grow_region
 from refold.imaging.itk import Image
 from refold.radiomics.case import Case, UnusableRegion, check_region
 from refold.radiomics.engine import Discretisation
-from refold.radiomics.features import feature_names, intensity_values, shape_values
-from refold.radiomics.recipe import Recipe
+from refold.radiomics.features import intensity_values, shape_values
+from refold.radiomics.recipe import Recipe, feature_names
 from refold.radiomics.transforms import (
     Placed,
     check_resampling,

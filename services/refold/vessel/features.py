@@ -1,6 +1,7 @@
 """The conventional measures of a carotid plaque. docs/vessel.md gives the formulas."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,11 @@ from refold.errors import InputError
 from refold.imaging import Grid
 from refold.vessel.anatomy import MaskSource, Vessel, plaque_burden, read_vessel
 
+COMPONENTS = ("calcification", "iph", "lrnc")
+_GEOMETRY = (
+    "stenosis", "mla", "mmal", "iri", "ori", "plaque_burden", "plaque_burden_mean", "plaque_volume",
+)  # fmt: skip
+
 
 @dataclass(frozen=True, eq=False)
 class VesselFeatures:
@@ -18,6 +24,13 @@ class VesselFeatures:
     names: tuple[str, ...]
     values: Floats
     notes: tuple[str, ...]
+
+
+def vessel_feature_names(components: Iterable[str]) -> list[str]:
+    return [
+        *_GEOMETRY,
+        *(f"{name}_{what}" for name in components for what in ("present", "volume")),
+    ]
 
 
 def vessel_features(
@@ -40,10 +53,10 @@ def vessel_features(
     vessel, notes = read_vessel({name: mask for name, mask in sources.items() if mask is not None})
     geometry, geometry_notes = _geometry(vessel)
     composition, composition_notes = _composition(vessel)
-    features = geometry | composition
+    features, names = geometry | composition, vessel_feature_names(vessel.components)
     return VesselFeatures(
-        tuple(features),
-        np.array(list(features.values()), dtype=np.float64),
+        tuple(names),
+        np.array([features[name] for name in names], dtype=np.float64),
         (*notes, *geometry_notes, *composition_notes),
     )
 

@@ -259,6 +259,18 @@ def test_untidy_masks_give_the_same_values():
         np.testing.assert_array_equal(extract_radiomics(IMAGE, mask, chosen).values, expected)
 
 
+def test_a_mask_array_takes_the_images_grid_and_an_image_array_has_1_mm_voxels():
+    expected = extract_radiomics(IMAGE, MASK).values
+    np.testing.assert_array_equal(extract_radiomics(IMAGE, RING).values, expected)
+    plain = as_dict(extract_radiomics(VOXELS.astype(">i2"), np.asfortranarray(RING)))
+    assert plain["original_shape_VoxelVolume"] == RING.sum()
+    assert plain["original_firstorder_Mean"] == pytest.approx(VOXELS[RING].mean())
+    with pytest.raises(InputError, match="z, y, x"):
+        extract_radiomics(IMAGE, RING.T)
+    with pytest.raises(InputError, match="as an array too"):
+        extract_radiomics(VOXELS, MASK)
+
+
 def test_only_slices_with_enough_plaque_are_measured():
     wall = np.where((np.arange(9) < 5)[:, None, None], ring(inner=5.6), RING)
     found = extract_radiomics(IMAGE, image(wall), RadiomicsSettings(min_plaque_burden=0.5))
