@@ -67,7 +67,7 @@ def read_blocks(path: Path) -> tuple[Block, list[Block]]:
         label, colon, text = line.lstrip("#").partition(":")
         if colon:
             parts = _LABEL.match(folded(label).replace(" ", ""))
-            key, unit = (parts[1], parts[2] or "") if parts else ("", "")
+            key, unit = (parts[1].rstrip("."), parts[2] or "") if parts else ("", "")
             if key in _NAME_LABELS:
                 blocks.append(Block(path, text.strip()))
             else:

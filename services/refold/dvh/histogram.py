@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from refold.arrays import Floats
+from refold.arrays import Floats, Ints
 from refold.dvh import kernels
 from refold.dvh.curve import Dvh, outside_the_grid
 from refold.dvh.grid import DoseGrid
@@ -29,15 +29,16 @@ def histogram(parts: Sequence[list[Slab]], grid: DoseGrid) -> Dvh:
     steps = np.zeros(int(grid.highest * bins_per_gray) + 3)
     totals, volume = np.array([0, 0, np.inf, -np.inf]), 0.0
     nodes = (grid.nodes[0], grid.nodes[1], grid.nodes[2])
-    for low, high, outlines in layers:
-        points, spans = _fill(outlines, rows)
+    lines = np.sort(np.concatenate([rows, nodes[1] + kernels.HAIRLINE]))
+    for low, high, parts_outlines in layers:
+        outlines, spans = _fill(parts_outlines, lines)
         volume += (high - low) * _area(spans)
         low, high = max(low, heights[0]), min(high, heights[-1])
         if high > low and len(spans):
-            levels = np.concatenate([[low], _between(heights, low, high), [high]])
-            cells = (rows, columns)
+            levels, cells = _levels(heights, low, high), (rows, columns)
             kernels.add_slab(spans, levels, grid.values, nodes, cells, bins_per_gray, steps, totals)
-            kernels.add_extremes(points, levels, grid.values, nodes, totals)
+            levels = _levels(nodes[0], low, high)
+            kernels.add_extremes(outlines, spans, levels, grid.values, nodes, totals)
     return _curve(steps, bins_per_gray, totals, volume)
 
 
@@ -57,18 +58,22 @@ def _between(ascending: Floats, low: float, high: float) -> Floats:
     return ascending[ascending.searchsorted(low, "right") : ascending.searchsorted(high)]
 
 
-def _fill(parts: list[list[Floats]], rows: Floats) -> tuple[Floats, Floats]:
-    """The outlines' points, and the spans inside them, cut so that none crosses a row."""
+def _levels(heights: Floats, low: float, high: float) -> Floats:
+    return np.concatenate([[low], _between(heights, low, high), [high]])
+
+
+def _fill(parts: list[list[Floats]], rows: Floats) -> tuple[tuple[Floats, Ints], Floats]:
+    """The points with each outline's end, and the spans inside, none of which crosses a row."""
     outlines = [outline for part in parts for outline in part]
-    points = np.concatenate(outlines)
+    points = np.ascontiguousarray(np.concatenate(outlines))
     ends = np.cumsum([len(outline) for outline in outlines])
     owners = np.array([index for index, part in enumerate(parts) for _ in part])
     crossed = _between(rows, points[:, 0].min(), points[:, 0].max())
     cuts = np.sort(np.concatenate([points[:, 0], crossed]))
     cuts = np.concatenate([cuts[:1], cuts[1:][cuts[1:] > cuts[:-1]]])
     if len(cuts) < 2:
-        return points, np.empty((0, 4))
-    return points, kernels.filled_spans(np.ascontiguousarray(points), ends, owners, cuts)
+        return (points, ends), np.empty((0, 4))
+    return (points, ends), kernels.filled_spans(points, ends, owners, cuts)
 
 
 def _area(spans: Floats) -> float:

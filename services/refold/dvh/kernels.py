@@ -8,6 +8,7 @@ from refold.arrays import Floats, Ints
 from refold.compiled import exact_kernel, inner_loop, kernel, subroutine
 from refold.dvh.grid import Doses
 
+HAIRLINE = 1e-6
 # Places in the array of running totals.
 COVERED, DOSE_TIMES_VOLUME, LOWEST, HIGHEST = range(4)
 # Columns of the array that describes the filled part of each cell in a row.
@@ -145,7 +146,6 @@ def _add_cell(
     (j, i), (levels, layers, ups) = voxel, stack
     area, left, right = cells[cell, _AREA], cells[cell, _LEFT], cells[cell, _RIGHT]
     top, bottom = cells[cell, _TOP], cells[cell, _BOTTOM]
-    corners_inside = area > 0.999 * (right - left) * (bottom - top)
     box = (
         _fraction(nodes[1][j], nodes[1][j + 1], top),
         _fraction(nodes[1][j], nodes[1][j + 1], bottom),
@@ -169,32 +169,63 @@ def _add_cell(
         steps[high] -= volume / (high - low)
         totals[COVERED] += volume
         totals[DOSE_TIMES_VOLUME] += volume * mean
-        if corners_inside:
-            totals[LOWEST] = min(totals[LOWEST], min(a, b, c, d, e, f, g, h))
-            totals[HIGHEST] = max(totals[HIGHEST], max(a, b, c, d, e, f, g, h))
 
 
 @kernel
 def add_extremes(
-    points: Floats,
+    outlines: tuple[Floats, Ints],
+    spans: Floats,
     levels: Floats,
     dose: Doses,
     nodes: tuple[Floats, Floats, Floats],
     totals: Floats,
 ) -> None:
-    """Take in the dose on the outlines, since a cut cell's corners may lie outside them."""
-    for point in range(len(points)):
-        j, i = _cell_of(nodes[1], points[point, 0]), _cell_of(nodes[2], points[point, 1])
-        down = _fraction(nodes[1][j], nodes[1][j + 1], points[point, 0])
-        across = _fraction(nodes[2][i], nodes[2][i + 1], points[point, 1])
-        if 0 <= down <= 1 and 0 <= across <= 1:
-            for level in levels:
-                k = _cell_of(nodes[0], level)
-                up = _fraction(nodes[0][k], nodes[0][k + 1], level)
-                value = _corners(dose, k, j, i, up, (down, down, across, across))[0]
-                if not math.isnan(value):
-                    totals[LOWEST] = min(totals[LOWEST], value)
-                    totals[HIGHEST] = max(totals[HIGHEST], value)
+    """Interpolated dose peaks at a vertex, where an edge crosses the grid, or at a node inside.
+
+    Spans no taller than `HAIRLINE` show exactly which part of a row of nodes is inside.
+    """
+    points, ends = outlines
+    for outline in range(len(ends)):
+        a = ends[outline] - 1
+        for b in range(ends[outline - 1] if outline else 0, ends[outline]):
+            line = (points[a, 0], points[a, 1], points[b, 0], points[b, 1])
+            _extremes_along(line, levels, dose, nodes, totals)
+            a = b
+    for span in range(len(spans)):
+        if spans[span, 1] - spans[span, 0] < 2 * HAIRLINE:
+            line = (spans[span, 0], spans[span, 2], spans[span, 0], spans[span, 3])
+            _extremes_along(line, levels, dose, nodes, totals)
+
+
+@inner_loop
+def _extremes_along(
+    line: tuple[float, float, float, float],
+    levels: Floats,
+    dose: Doses,
+    nodes: tuple[Floats, Floats, Floats],
+    totals: Floats,
+) -> None:
+    """At a line's leftmost and rightmost points, and wherever it crosses a column of nodes."""
+    from_row, from_column, to_row, to_column = line
+    left, right = max(min(from_column, to_column), nodes[2][0]), max(from_column, to_column)
+    right = min(right, nodes[2][-1])
+    if left > right:
+        return
+    first, last = _cell_of(nodes[2], left), _cell_of(nodes[2], right)
+    for level in levels:
+        k = _cell_of(nodes[0], level)
+        up, j = _fraction(nodes[0][k], nodes[0][k + 1], level), -1
+        for node in range(first, last + 2):
+            column, i = min(max(nodes[2][node], left), right), min(node, last)
+            along = _fraction(from_column, to_column, column) if from_column != to_column else 0.0
+            row = _blend(from_row, to_row, along)
+            j = _cell_of(nodes[1], row) if j < 0 or from_row != to_row else j
+            down = _fraction(nodes[1][j], nodes[1][j + 1], row)
+            across = _fraction(nodes[2][i], nodes[2][i + 1], column)
+            value = _corners(dose, k, j, i, up, (down, down, across, across))[0]
+            if 0 <= down <= 1 and not math.isnan(value):
+                totals[LOWEST] = min(totals[LOWEST], value)
+                totals[HIGHEST] = max(totals[HIGHEST], value)
 
 
 @inner_loop

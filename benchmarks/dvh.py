@@ -1,0 +1,97 @@
+"""Accuracy on the analytic shapes of Nelms et al. (2015), and CPU time on the breast plan.
+
+Needs plastimatch (the Debian package) and uv, which installs dicompyler-core beside this file.
+"""
+
+import argparse
+import csv
+import json
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import timeit
+from pathlib import Path
+from time import process_time
+from typing import Any
+
+import numpy as np
+
+from refold.dvh import dvh_features
+
+HERE = Path(__file__).resolve().parent
+PEER = HERE / ".venv-dicompyler"
+METRICS = ["volume", "Dmean", "D99", "D95", "D5", "D1"]
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS": "1"}
+
+
+def dicompyler(pairs: list[list[str]], upsample: bool = False) -> tuple[float, Any]:
+    """Its seconds, and its metrics for each pair of dose and structure set."""
+    if not (interpreter := PEER / "bin" / "python").exists():
+        subprocess.run(["uv", "venv", "-q", "--python", sys.executable, PEER], check=True)
+    packages = ["dicompyler-core==0.5.6", "pydicom<3", "scikit-image"]
+    subprocess.run(["uv", "pip", "install", "-q", "-p", PEER, *packages], check=True)
+    command = [interpreter, HERE / "peers" / "dicompyler_dvh.py"]
+    return tuple(
+        json.loads(subprocess.check_output(command, input=json.dumps([pairs, upsample]).encode()))
+    )
+
+
+def command_seconds(command: list[Any]) -> float:
+    def spent() -> float:
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    def once() -> None:
+        subprocess.run(command, check=True, capture_output=True, env=os.environ | ONE_THREAD)
+
+    return min(timeit.repeat(once, timer=spent, number=1, repeat=5))
+
+
+def accuracy(folder: Path) -> None:
+    rows = list(csv.DictReader((folder / "analytic.csv").read_text().splitlines()))
+    columns = ["volume_cc", *(f"{name}_Gy" for name in METRICS[1:])]
+    truth = np.array([[float(row[column]) for column in columns] for row in rows])
+    pairs = [[str(folder / row[key]) for key in ("dose_file", "structure_file")] for row in rows]
+    print(f"Nelms shapes: values within 3% of the analytic ones, out of {truth.size}")
+    for tool, values in (
+        ("Refold", [dvh_features(*pair, metrics=METRICS).values for pair in pairs]),
+        ("dicompyler-core", dicompyler(pairs)[1]),
+        ("dicompyler-core, upsampled", dicompyler(pairs, upsample=True)[1]),
+    ):
+        errors = np.abs(np.reshape(values, truth.shape) / truth - 1)
+        print(f"  {tool:28}{(errors <= 0.03).sum():4}   worst {errors.max():.1%}")
+
+
+def speed(folder: Path) -> None:
+    pair = [str(folder / "rtdose.dcm"), str(folder / "rtss.dcm")]
+    ours = min(
+        timeit.repeat(lambda: dvh_features(folder=folder), timer=process_time, number=1, repeat=8)
+    )
+    with tempfile.NamedTemporaryFile(suffix=".csv") as output:
+        plastimatch = command_seconds(
+            ["plastimatch", "dvh", "--input", folder, "--output-csv", output.name]
+        )
+    start_up = command_seconds(["plastimatch", "--version"])
+    script = f"from refold.dvh import dvh_features; dvh_features(*{pair})"
+    print("Breast plan, every structure, with reading: CPU seconds, and their ratio to Refold's")
+    for tool, seconds in (
+        ("Refold, each patient", ours),
+        ("plastimatch", plastimatch),
+        ("plastimatch less its start-up", plastimatch - start_up),
+        ("dicompyler-core", dicompyler([pair])[0]),
+        ("Refold with Python's start-up", command_seconds([sys.executable, "-c", script])),
+    ):
+        print(f"  {tool:32}{seconds:7.3f}{seconds / ours:7.1f}x")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--data",
+        type=Path,
+        default=os.environ.get("REFOLD_TEST_DATA", HERE.parents[1] / "shared" / "data"),
+    )
+    data = parser.parse_args().data / "dvh"
+    accuracy(data / "nelms")
+    speed(data / "breast")
