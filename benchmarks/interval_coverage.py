@@ -20,8 +20,9 @@ import numpy as np
 import pandas as pd
 from scipy.stats import norm
 
+from refold.validation.cases import Cases
 from refold.validation.metrics import LEAST_BOOTSTRAPS, auc_interval
-from refold.validation.pipeline import Cases, Recipe
+from refold.validation.pipeline import Recipe
 from refold.validation.resampling import Draw, fit_final, resample
 
 ROWS = FEATURES = 100

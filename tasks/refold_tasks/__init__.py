@@ -1,1 +1,1 @@
-"""A study as stages of units, the store that holds them, and the Celery tasks."""
+"""A study as stages of units: the store, the plan, the reducers, the report and the Celery app."""

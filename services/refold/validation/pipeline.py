@@ -1,28 +1,16 @@
 """Everything that is learnt from training rows: imputation, screening, merging and the model."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from refold.arrays import Bools, Floats, Ints
+from refold.arrays import Floats, Ints
 from refold.linear.design import standardise
 from refold.linear.path import LinearFit, Rule, Tuning, tune_and_fit
+from refold.validation.cases import Cases, impute
 from refold.validation.copies import find_column_copies
 from refold.validation.folds import assign_folds, split_weights
 from refold.validation.screen import Screen
-
-
-@dataclass(frozen=True)
-class Cases:
-    x: Floats  # NaN where a value is missing
-    y: Floats  # 0 or 1
-    groups: Ints  # numbered from 0
-    indicators: Bools  # the columns that stand for one level of a text predictor
-
-    def by_row(self, counts: Floats) -> "Cases":
-        """Each row `counts` times over, every copy a group of its own. This leaks."""
-        rows = np.repeat(np.arange(len(counts)), counts.astype(int))
-        return replace(self, x=self.x[rows], y=self.y[rows], groups=np.arange(len(rows)))
 
 
 @dataclass(frozen=True)
@@ -53,21 +41,6 @@ class FittedPipeline:
         coefficients = np.zeros(len(self.fills))
         coefficients[self.columns] = self.model.standardised
         return coefficients[self.originals] * self.signs
-
-
-def typical_values(x: Floats, indicators: Bools) -> Floats:
-    """The median of each column's known values; for an indicator, their mean; else 0."""
-    known = (~np.isnan(x)).sum(axis=0)
-    ordered, columns = np.sort(x, axis=0), np.arange(x.shape[1])
-    medians = (ordered[(known - 1) // 2, columns] + ordered[known // 2, columns]) / 2
-    means = np.nansum(x, axis=0) / np.maximum(known, 1)
-    return np.where(indicators | (known == 0), means, medians)
-
-
-def impute(cases: Cases, weights: Floats) -> tuple[Floats, Floats]:
-    """The matrix with its gaps filled from the rows that have weight, and the fills."""
-    fills = typical_values(np.repeat(cases.x, weights.astype(int), axis=0), cases.indicators)
-    return np.ascontiguousarray(np.where(np.isnan(cases.x), fills, cases.x)), fills
 
 
 def fit_pipeline(

@@ -10,9 +10,10 @@ from enum import IntEnum
 import numpy as np
 
 from refold.arrays import Floats, Ints
+from refold.validation.cases import Cases, impute
 from refold.validation.folds import assign_folds, draw_bootstrap, permute_outcome, split_weights
 from refold.validation.metrics import auc
-from refold.validation.pipeline import Cases, FittedPipeline, Recipe, fit_pipeline, impute
+from refold.validation.pipeline import FittedPipeline, Recipe, fit_pipeline
 
 RIDGE_TOP = 10
 
@@ -75,8 +76,9 @@ def cross_validate(
     probabilities, scored, fits = np.zeros(len(weights)), np.zeros(len(weights)), []
     for train, test in split_weights(fold_of, weights, recipe.folds):
         if test.any() and train @ cases.y > 0 and train @ (1 - cases.y) > 0:
-            fits.append(fit_pipeline(cases, train, recipe, rng))
-            probabilities[test > 0] = fits[-1].probabilities(cases.x[test > 0])
+            learnt = cases.learnt_from(train)
+            fits.append(fit_pipeline(learnt, train, recipe, rng))
+            probabilities[test > 0] = fits[-1].probabilities(learnt.x[test > 0])
             scored += test
     coefficients = np.reshape([fit.shared_coefficients() for fit in fits], (-1, cases.x.shape[1]))
     penalties = np.array([fit.model.penalty for fit in fits])

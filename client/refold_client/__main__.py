@@ -1,0 +1,3 @@
+from refold_client.cli import main
+
+main(prog_name="refold")

@@ -1,0 +1,93 @@
+"""Commands that start from a study."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from refold_client import jobs
+from refold_client.cli.common import PATH, emit, say, shared_options, show_job, store
+from refold_client.display import duration
+from refold_tasks.registry import DEMOS
+
+
+@click.command()
+@click.argument("study", type=PATH)
+@click.option("--workers", type=click.IntRange(1, 1000), help="[default: one for each core]")
+@shared_options
+def run(study: Path, workers: int | None) -> None:
+    """Run a study on this machine's cores, with no server."""
+    sys.exit(show_job(jobs.run(study, store=store(), workers=workers)))
+
+
+@click.command()
+@click.argument("study", type=PATH)
+@shared_options
+def check(study: Path) -> None:
+    """Check a study, its table and its files' headers, and print the plan."""
+    from refold.errors import InputError
+    from refold_tasks.features.per_case import CaseFeatures
+    from refold_tasks.job import prepare
+
+    job = prepare(study, store())
+    for name, message in job.cohort.problems:
+        say(f"{name}: {message}".removeprefix(": "))
+    faults = [
+        f"  {name} ({step.stage}): {message}"
+        for step in job.steps.values()
+        if isinstance(step, CaseFeatures)
+        for name, message in step.faults(headers=True)
+    ]
+    if faults:
+        raise InputError("\n".join(["These cases would fail and be left out:", *faults]))
+    plan = {step.stage: step.plan() for step in job.ordered_steps()}
+    units, seconds = sum(len(w.units) for w in plan.values()), sum(w.seconds for w in plan.values())
+    width = max(map(len, plan))
+    lines = [
+        f"{job.id}: {len(job.cohort):,} cases",
+        *(
+            f"  {name:<{width}}  {len(w.units):>6,} units  {w.description}".rstrip()
+            for name, w in plan.items()
+        ),
+        f"{units:,} units in all, roughly {duration(seconds)} on one core",
+    ]
+    stages = [{"name": n, "units": len(w.units), "size": w.description} for n, w in plan.items()]
+    facts = {"job": job.id, "path": job.folder.path, "state": "checked", "cases": len(job.cohort)}
+    emit({**facts, "units": units, "seconds": seconds, "stages": stages}, lines)
+
+
+@click.command()
+@click.argument("table", type=PATH)
+@click.option("--outcome", required=True, metavar="COL", help="The column to predict.")
+@click.option("--positive", metavar="VALUE", help="Its class to predict [default: 1, yes or true]")
+@click.option("--id", "id_column", metavar="COL", help="The column of case ids [default: a guess]")
+@click.option("--group", metavar="COL", help="The column that ties a patient's rows together.")
+@click.option("-o", "--output", type=PATH, default="study.toml", show_default=True)
+@shared_options
+def init(
+    table: Path,
+    outcome: str,
+    positive: str | None,
+    id_column: str | None,
+    group: str | None,
+    output: Path,
+) -> None:
+    """Write a commented study file for a table."""
+    from refold_tasks.starter import write_starter
+
+    for note in write_starter(output, table, outcome, positive, id_column, group):
+        say(note)
+    emit({"state": "written", "path": output.absolute()}, [str(output)])
+    say(f"Read it through, and then: refold run {output}")
+
+
+@click.command()
+@click.argument("name", type=click.Choice(DEMOS))
+@click.argument("folder", metavar="DIR", type=PATH)
+@shared_options
+def demo(name: str, folder: Path) -> None:
+    """Write a synthetic cohort and DIR/study.toml."""
+    from refold_tasks.demos import write_demo
+
+    study = write_demo(name, folder)
+    emit({"state": "written", "path": study.absolute()}, [str(study)])

@@ -1,0 +1,99 @@
+"""What the terminal shows of a job."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from refold_tasks.progress import Progress
+
+_LOG_SECONDS = 10.0
+_REDRAW_SECONDS = 0.2
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def state_line(progress: Progress) -> str:
+    """Such as "running, 40%, about 3 min left"."""
+    if progress.state == "done":
+        failed = len(progress.summary["cases_failed"])
+        return f"done, but {failed} of the cases failed" if failed else "done"
+    line = f"{progress.state}, {int(100 * progress.share)}%"
+    return (
+        f"{line}, about {duration(progress.seconds_left)} left" if progress.seconds_left else line
+    )
+
+
+def stage_lines(progress: Progress) -> list[str]:
+    width = max((len(stage.name) for stage in progress.stages), default=0)
+    return [f"  {s.name:<{width}}  {s.done:,} of {s.total:,} tasks" for s in progress.stages]
+
+
+def result_lines(summary: dict[str, Any]) -> list[str]:
+    lines = [f"{summary['cases']} cases"]
+    if left_out := len(summary["cases_failed"]) + summary["rows_without_outcome"]:
+        lines[0] += f"; {left_out} left out, as problems.csv explains"
+    names = [stage.partition("/")[2] for stage in summary["headlines"]]
+    width = max(map(len, names), default=0)
+    headlines = zip(names, summary["headlines"].values(), strict=True)
+    return lines + [f"  {name:<{width}}  {headline}" for name, headline in headlines]
+
+
+def _current_stage(progress: Progress) -> str:
+    return next((stage.name for stage in progress.stages if stage.done < stage.total), "planning")
+
+
+@contextmanager
+def showing(read: Callable[[], Progress], quiet: bool) -> Iterator[Callable[[], None]]:
+    """Yields a function to call often. It draws a bar on a terminal, and else logs a line."""
+    if quiet:
+        yield lambda: None
+    elif sys.stderr.isatty() or "ipykernel" in sys.modules:
+        with _bar() as draw:
+            yield _at_most_every(_REDRAW_SECONDS, lambda: draw(read()))
+    else:
+        yield _at_most_every(_LOG_SECONDS, lambda: _log(read()))
+
+
+def _log(progress: Progress) -> None:
+    print(f"{_current_stage(progress)}: {state_line(progress)}", file=sys.stderr, flush=True)
+
+
+def _at_most_every(seconds: float, action: Callable[[], None]) -> Callable[[], None]:
+    due = time.monotonic() + min(seconds, 3.0)
+
+    def tick() -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            action()
+            due = time.monotonic() + seconds
+
+    return tick
+
+
+@contextmanager
+def _bar() -> Iterator[Callable[[Progress], None]]:
+    from rich.console import Console
+    from rich.progress import BarColumn, TextColumn
+    from rich.progress import Progress as Bar
+
+    texts = [
+        TextColumn(text, markup=False) for text in ("{task.description}", "{task.fields[state]}")
+    ]
+    console = Console(stderr=True)
+    with Bar(
+        texts[0], BarColumn(), texts[1], console=console, transient=True, auto_refresh=False
+    ) as bar:
+        task = bar.add_task("starting", total=1.0, state="")
+        yield lambda progress: bar.update(
+            task,
+            completed=progress.share,
+            description=_current_stage(progress),
+            state=state_line(progress),
+            refresh=True,
+        )

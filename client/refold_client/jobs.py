@@ -1,0 +1,172 @@
+"""The Python API, which the command line uses too."""
+
+import os
+import time
+import warnings
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from refold.errors import InputError, did_you_mean
+from refold_client.display import showing, state_line
+from refold_tasks.csvs import read_csv
+from refold_tasks.progress import Progress, progress_of
+from refold_tasks.store import JobFolder, all_jobs, find_job, store_root
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+Location = str | os.PathLike[str]
+
+_POLL_SECONDS = 0.2
+
+
+class JobFailed(RuntimeError):
+    """The job failed or was cancelled; the message gives the cause."""
+
+    def __init__(self, job: "Job", cause: str) -> None:
+        super().__init__(f"{job.id}: {cause}")
+        self.job, self.cause = job, cause
+
+
+@dataclass(frozen=True, repr=False)
+class Job:
+    """A job in a store. Its tables can be read once it is done."""
+
+    folder: JobFolder
+    broker: str | None = field(default=None, compare=False)
+
+    def __repr__(self) -> str:
+        return f"<Job {self.id}: {state_line(self.progress())}>"
+
+    @property
+    def id(self) -> str:
+        return self.folder.id
+
+    @property
+    def path(self) -> Path:
+        return self.folder.path
+
+    @property
+    def report(self) -> Path:
+        return self.path / "report.html"
+
+    @property
+    def state(self) -> str:
+        """queued, running, interrupted, done, failed or cancelled."""
+        return self.progress().state
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """The content of summary.json."""
+        self.folder.require_done()
+        return self.folder.summary() or {}
+
+    def progress(self) -> Progress:
+        return progress_of(self.folder)
+
+    def wait(self, timeout: float | None = None, *, quiet: bool = False) -> Self:
+        """Return once the job is done. Raises JobFailed, or TimeoutError after `timeout` s."""
+        deadline = None if timeout is None else time.monotonic() + timeout
+        with showing(self.progress, quiet) as tick:
+            while (progress := self.progress()).state in ("queued", "running"):
+                if deadline is not None and time.monotonic() > deadline:
+                    raise TimeoutError(f"{self.id} is still {state_line(progress)}.")
+                tick()
+                time.sleep(_POLL_SECONDS)
+        if progress.state != "done":
+            raise JobFailed(
+                self, progress.summary.get("cause", "It was interrupted. Run it again.")
+            )
+        return self
+
+    @property
+    def table_names(self) -> list[str]:
+        """Such as "problems" and "analyses/combined/selection"."""
+        return list(self._table_files())
+
+    def _table_files(self) -> dict[str, Path]:
+        self.folder.require_done()
+        patterns = ("*.csv", "features/*/*.csv", "features/*/*.parquet", "analyses/*/*.csv")
+        files = sorted(file for pattern in patterns for file in self.path.glob(pattern))
+        return {str(file.relative_to(self.path).with_suffix("")): file for file in files}
+
+    def table(self, name: str) -> "DataFrame":
+        """A result table by its name, or by an end of it that no other has, such as "selection"."""
+        import pandas as pd
+
+        files, name = self._table_files(), name.removesuffix(".csv").removesuffix(".parquet")
+        found = [name] if name in files else [key for key in files if key.endswith(f"/{name}")]
+        if len(found) != 1:
+            hint = f" Choose from {', '.join(found or files)}."
+            raise InputError(
+                f"'{name}' names no single table.{'' if found else did_you_mean(name, files)}{hint}"
+            )
+        file = files[found[0]]
+        return pd.read_parquet(file) if file.suffix == ".parquet" else read_csv(file)
+
+    @property
+    def tables(self) -> dict[str, "DataFrame"]:
+        """Every result table, by name."""
+        return {name: self.table(name) for name in self.table_names}
+
+    def predict(self, analysis: str, table: Location) -> "DataFrame":
+        """Score the cases in a table file with an analysis's final model."""
+        import pandas as pd
+
+        from refold_tasks.prediction import predict
+
+        columns, problems = predict(self.folder, analysis, Path(table))
+        for name, message in problems:
+            warnings.warn(f"{name}: {message}".removeprefix(": "), stacklevel=2)
+        return pd.DataFrame(columns)
+
+    def rebuild_report(self) -> Path:
+        from refold_tasks.job import load
+        from refold_tasks.plan import REPORT
+
+        self.folder.require_done()
+        report = load(self.folder).steps[REPORT]
+        report.reduce(map(report.compute, report.plan().units))
+        return self.report
+
+
+def run(
+    study: Location,
+    *,
+    store: Location | None = None,
+    workers: int | None = None,
+    quiet: bool = False,
+) -> Job:
+    """Run a study on this machine's cores, or carry on where it stopped. Raises JobFailed."""
+    from refold_client.local import Pool
+    from refold_tasks.trouble import Trouble
+
+    if workers is not None and workers < 1:
+        raise InputError(f"workers must be 1 or more, not {workers}.")
+    with closing(Pool(workers)) as pool:
+        from refold_tasks.job import create
+
+        job = Job(create(Path(study), store_root(store)))
+        try:
+            with showing(job.progress, quiet) as tick:
+                pool.finish(job.folder, tick)
+        except Trouble as trouble:
+            raise JobFailed(job, str(trouble)) from None
+    return job.wait(quiet=True)
+
+
+def submit(study: Location, *, store: Location | None = None, broker: str | None = None) -> Job:
+    raise NotImplementedError
+
+
+def open_job(job: Location, *, store: Location | None = None, broker: str | None = None) -> Job:
+    """A job by its id, the start of its id, or its folder."""
+    folder = find_job(store_root(store), job)
+    folder.record()
+    return Job(folder, broker)
+
+
+def list_jobs(*, store: Location | None = None, broker: str | None = None) -> list[Job]:
+    return [Job(folder, broker) for folder in all_jobs(store_root(store))]

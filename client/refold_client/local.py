@@ -1,0 +1,104 @@
+"""Running a job on this machine's cores, with no server.
+
+Fresh interpreters do the work, so that it is safe to start from a script or a notebook that has
+threads running, and so that a crash costs one unit and no more.
+"""
+
+import json
+import os
+import select
+import subprocess
+import sys
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+
+from refold_tasks.plan import ready_tasks, reopen
+from refold_tasks.progress import progress_of, running_here
+from refold_tasks.store import JobFolder, Task
+from refold_tasks.trouble import Trouble
+from refold_workers.machine import ONE_THREAD, usable_cores
+
+_TICK_SECONDS = 0.25
+
+
+class _Slot:
+    def __init__(self) -> None:
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "refold_workers.slot"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            bufsize=0,
+            env={**os.environ, **ONE_THREAD},
+            process_group=0,  # Ctrl-C is for the parent to handle
+        )
+        assert self.process.stdin and self.process.stdout
+        self._tasks, self._answers = self.process.stdin, self.process.stdout
+
+    def fileno(self) -> int:
+        return self._answers.fileno()
+
+    def send(self, folder: JobFolder, task: Task) -> None:
+        with suppress(BrokenPipeError):
+            self._tasks.write(json.dumps([str(folder.store), folder.id, *task]).encode() + b"\n")
+
+    def survived(self) -> bool:
+        """Take the answer to the last task."""
+        answer = self._answers.readline()
+        if answer and (trouble := json.loads(answer)):
+            raise Trouble(trouble)
+        return bool(answer)
+
+    def close(self) -> None:
+        with self.process:
+            self.process.kill()
+
+
+class Pool:
+    """Its first process starts at once, and loads its libraries while the study is checked."""
+
+    def __init__(self, workers: int | None) -> None:
+        self._idle = [_Slot()]
+        self._busy: dict[_Slot, Task] = {}
+        self._size = workers or usable_cores()
+
+    def close(self) -> None:
+        for slot in (*self._idle, *self._busy):
+            slot.close()
+
+    def finish(self, folder: JobFolder, tick: Callable[[], None]) -> None:
+        reopen(folder)
+        if folder.summary():
+            return
+        with running_here(folder):
+            folder.start_clock(progress_of(folder).share)
+            try:
+                self._work_through(folder, tick)
+            except Trouble as trouble:
+                with suppress(OSError):
+                    folder.end("failed", str(trouble))
+                raise
+
+    def _work_through(self, folder: JobFolder, tick: Callable[[], None]) -> None:
+        waiting: deque[Task] = deque()
+        changed, deaths = True, 0
+        while not folder.summary():
+            if changed and not waiting:
+                waiting.extend(t for t in ready_tasks(folder) if t not in self._busy.values())
+            while waiting and len(self._busy) < self._size:
+                slot = self._idle.pop() if self._idle else _Slot()
+                self._busy[slot] = waiting.popleft()
+                slot.send(folder, self._busy[slot])
+            answered = select.select(list(self._busy), [], [], _TICK_SECONDS)[0]
+            changed = bool(answered) or not self._busy
+            for slot in answered:
+                alive = slot.survived()
+                task = self._busy.pop(slot)
+                if alive:
+                    self._idle.append(slot)
+                    continue
+                slot.close()
+                deaths += not folder.tries(task).exists()
+                if deaths > 10:
+                    raise Trouble("Refold's processes die as they start. Install it again.")
+            tick()

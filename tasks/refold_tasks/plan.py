@@ -1,0 +1,72 @@
+"""A job's stages, and what the store says is left of them."""
+
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from refold_tasks.files import read_json
+from refold_tasks.store import PLANNING, REDUCE, JobFolder, Task
+
+REPORT = "report"
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str  # such as "features/t2"
+    units: int
+    seconds: float  # a guess at all its work on one core; it only weighs the progress
+    after: list[str]
+
+
+@lru_cache(maxsize=64)
+def _stages_in(path: Path, _stamp: int) -> list[Stage]:
+    return [Stage(**stage) for stage in read_json(path)]
+
+
+def stages_of(folder: JobFolder) -> list[Stage]:
+    """Each stage comes after those that it needs. There are none until the job is planned."""
+    path = folder.output(PLANNING)
+    return _stages_in(path, path.stat().st_mtime_ns) if path.exists() else []
+
+
+def is_reduced(folder: JobFolder, stage: str) -> bool:
+    return folder.output(Task(stage, REDUCE)).exists()
+
+
+def ready_tasks(folder: JobFolder) -> Iterator[Task]:
+    """What the store lacks and has the inputs for, earlier stages first."""
+    if folder.summary():
+        return
+    stages = stages_of(folder)
+    if not stages:
+        yield PLANNING
+    reduced = {stage.name for stage in stages if is_reduced(folder, stage.name)}
+    for stage in stages:
+        if stage.name not in reduced and reduced.issuperset(stage.after):
+            finished = folder.finished_units(stage.name)
+            if len(finished) == stage.units:
+                yield Task(stage.name, REDUCE)
+            yield from (Task(stage.name, n) for n in range(stage.units) if n not in finished)
+
+
+def reopen(folder: JobFolder) -> None:
+    """Forget a failure or a cancellation, and the cases that failed for no fault of their files."""
+    summary, stale = folder.summary(), set[str]()
+    for stage in stages_of(folder):
+        doubts = list(folder.work(stage.name).glob("*.retry"))
+        if stale.intersection(stage.after):
+            shutil.rmtree(folder.work(stage.name), ignore_errors=True)
+            stale.add(stage.name)
+        elif doubts and summary:
+            stale.add(stage.name)
+            folder.output(Task(stage.name, REDUCE)).unlink(missing_ok=True)
+            for doubt in doubts:
+                doubt.with_suffix(".npz").unlink(missing_ok=True)
+                doubt.unlink()
+    if summary and summary["state"] == "done" and not stale:
+        return
+    for tries in list(folder.work().rglob("*.tries")):
+        tries.unlink(missing_ok=True)
+    (folder.path / "summary.json").unlink(missing_ok=True)

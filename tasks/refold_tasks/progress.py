@@ -1,0 +1,71 @@
+"""How far a job is, read from the store alone."""
+
+import fcntl
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from refold_tasks.plan import is_reduced, stages_of
+from refold_tasks.store import JobFolder, read_if_present
+
+ENDED = ("done", "failed", "cancelled")
+
+
+@dataclass(frozen=True)
+class StageProgress:
+    name: str
+    done: int  # tasks, counting the reduction as one
+    total: int
+
+
+@dataclass(frozen=True)
+class Progress:
+    state: str  # queued, running, interrupted, or one of ENDED
+    share: float
+    seconds_left: float | None
+    stages: list[StageProgress]
+    summary: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def ended(self) -> bool:
+        return self.state in ENDED
+
+
+def progress_of(folder: JobFolder) -> Progress:
+    summary, plan = folder.summary() or {}, stages_of(folder)
+    stages = []
+    for stage in plan:
+        whole = summary.get("state") == "done" or is_reduced(folder, stage.name)
+        done = stage.units + 1 if whole else len(folder.finished_units(stage.name))
+        stages.append(StageProgress(stage.name, done, stage.units + 1))
+    shares = (p.seconds * s.done / s.total for p, s in zip(plan, stages, strict=True))
+    share = sum(shares) / sum(stage.seconds for stage in plan) if plan else 0.0
+    if summary:
+        share = 1.0 if summary["state"] == "done" else share
+        return Progress(summary["state"], share, None, stages, summary)
+    if not (_runs_here(folder) or folder.queued_marker.exists()):
+        return Progress("interrupted", share, None, stages)
+    clock, left = read_if_present(folder.work() / "clock.json"), None
+    if clock and share > clock["share"] + 1e-3:
+        left = max(time.time() - clock["time"], 0) * (1 - share) / (share - clock["share"])
+    return Progress("running" if plan else "queued", share, left, stages)
+
+
+@contextmanager
+def running_here(folder: JobFolder) -> Iterator[None]:
+    """Hold the lock that tells a live `refold run` from an interrupted one."""
+    folder.work().mkdir(exist_ok=True)
+    with (folder.work() / "run.lock").open("a+") as lock:
+        fcntl.flock(lock, fcntl.LOCK_SH)
+        yield
+
+
+def _runs_here(folder: JobFolder) -> bool:
+    try:
+        with (folder.work() / "run.lock").open("r+") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False

@@ -1,0 +1,1 @@
+"""The report: one page, made of a section for each step."""

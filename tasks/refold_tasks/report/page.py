@@ -1,0 +1,72 @@
+"""From sections to HTML."""
+
+import math
+from functools import cache
+from importlib import import_module
+from itertools import islice
+from typing import Any
+from urllib.parse import quote
+
+from refold_tasks.csvs import rows_of
+from refold_tasks.report.blocks import HALF, Block, Figure, Results, Section, Table
+from refold_tasks.report.figures import save_figure
+from refold_tasks.steps import Step
+
+
+@cache
+def template(name: str) -> Any:
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template(name)
+
+
+def shown(value: Any) -> str:
+    if value is None or value != value:
+        return "\N{EN DASH}"
+    if not isinstance(value, float):
+        return str(value)
+    return f"{value:,.0f}" if math.isfinite(value) and 100 <= abs(value) < 1e9 else f"{value:.3g}"
+
+
+def table_view(table: Table, folder: str) -> dict[str, Any]:
+    rows = rows_of(table.columns)
+    header, body = next(rows), list(islice(rows, table.most))
+    file = "/".join(filter(None, [folder, table.file]))
+    return {
+        "caption": table.caption,
+        "header": header,
+        "rows": [[shown(value) for value in row] for row in body],
+        "numeric": [not any(isinstance(row[at], str) for row in body) for at in range(len(header))],
+        "more": sum(1 for _ in rows),
+        "file": table.file and file,
+        "link": quote(file),
+    }
+
+
+def _view(block: Block, step: Step[Any]) -> dict[str, Any]:
+    if isinstance(block, Table):
+        return {"table": table_view(block, str(step.folder.relative_to(step.job.folder.path)))}
+    if isinstance(block, Figure):
+        svg = save_figure(block, step.job.folder.path / "figures" / step.stage)
+        link = quote(f"figures/{step.stage}/{block.name}")
+        return {"svg": svg, "caption": block.caption, "link": link, "wide": block.size[0] > HALF}
+    return {"text": block}
+
+
+def render_section(step: Step[Any], kind: str) -> dict[str, Any]:
+    """The step's part of the page, and what it adds to the opening and to the methods."""
+    outcome = step.outcome()
+    if "skipped" in outcome.summary:
+        section = Section([f"Skipped: {outcome.summary['skipped']}"])
+    else:
+        module = import_module(f"refold_tasks.report.sections.{kind}")
+        section = module.section(Results(step, outcome.summary))
+    html = template("section.html").render(blocks=[_view(block, step) for block in section.blocks])
+    return {"html": html, "methods": section.methods, "findings": list(section.findings)}

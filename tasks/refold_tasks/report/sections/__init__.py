@@ -1,0 +1,1 @@
+"""A module for each kind, whose `section` function says what the report shows of it."""

@@ -1,0 +1,98 @@
+"""The last stage: a unit draws each section, and the reduction writes the page and the summary."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from refold_tasks.csvs import write_csv
+from refold_tasks.files import Arrays, write_bytes, write_json
+from refold_tasks.report.blocks import Table, listed
+from refold_tasks.report.page import render_section, table_view, template
+from refold_tasks.settings import Settings
+from refold_tasks.steps import Outcome, Step, Unit, Work
+
+_SECONDS_PER_SECTION = 0.6
+_FAMILY_ORDER = ("comparisons", "analyses", "features")
+
+
+class Report(Step[Settings]):
+    def needs(self) -> list[Step[Any]]:
+        return [step for step in self.job.steps.values() if step is not self]
+
+    def plan(self) -> Work:
+        stages = [step.stage for step in self.needs()]
+        stages.sort(key=lambda stage: _FAMILY_ORDER.index(stage.partition("/")[0]))
+        return Work(stages, _SECONDS_PER_SECTION * len(stages))
+
+    def _kind(self, stage: str) -> str:
+        return {entry.stage: entry.kind for entry in self.job.study.entries}.get(stage, stage)
+
+    def compute(self, unit: Unit) -> Arrays:
+        section = render_section(self.job.steps[unit], self._kind(unit))
+        return {"section": json.dumps({"stage": unit, **section}).encode()}
+
+    def reduce(self, results: Iterator[Arrays]) -> Outcome:
+        outcomes = {step.stage: step.outcome() for step in self.needs()}
+        problems, summary = self._problems(outcomes), self._summary(outcomes)
+        write_csv(self.job.folder.path / "problems.csv", problems)
+        sections = [json.loads(bytes(result["section"])) for result in results]
+        self._write_page(sections, summary, problems)
+        write_json(self.job.folder.path / "summary.json", summary)
+        return Outcome()
+
+    def _problems(self, outcomes: dict[str, Outcome]) -> dict[str, Any]:
+        """The cases that were lost come first."""
+        rows = [("cohort", problem) for problem in self.job.cohort.problems]
+        rows += [(stage, each) for stage, outcome in outcomes.items() for each in outcome.problems]
+        rows.sort(key=lambda row: not row[1].is_loss)
+        return {
+            "id": [problem.id for _, problem in rows],
+            "stage": [stage for stage, _ in rows],
+            "message": [problem.message for _, problem in rows],
+        }
+
+    def _summary(self, outcomes: dict[str, Outcome]) -> dict[str, Any]:
+        cohort = self.job.cohort
+        lost = {name for outcome in outcomes.values() for name in outcome.failed}
+        summary: dict[str, Any] = {
+            "job": self.job.id,
+            "state": "done",
+            "cases": len(cohort) - len(lost),
+            "cases_failed": [name for name in cohort.ids if name in lost],
+            "rows_without_outcome": cohort.table_rows - len(cohort),
+            "features": {},
+            "analyses": {},
+            "headlines": {},
+        }
+        for entry in self.job.study.entries:
+            outcome = outcomes[entry.stage]
+            summary[entry.family][entry.name] = {"kind": entry.kind, **outcome.summary}
+            skipped = outcome.summary.get("skipped")
+            if headline := f"Skipped: {skipped}" if skipped else outcome.headline:
+                summary["headlines"][entry.stage] = headline
+        return summary
+
+    def _write_page(
+        self, sections: list[dict[str, Any]], summary: dict[str, Any], problems: dict[str, Any]
+    ) -> None:
+        cohort, record = self.job.cohort, self.job.folder.record()
+        for section in sections:
+            stage = section["stage"]
+            headline = summary["headlines"].get(stage)
+            section["findings"][:0] = [headline] if headline else []
+            section["kind"] = self._kind(stage).replace("_", " ")
+            section["name"] = stage.partition("/")[2] or "Models compared"
+        by_stage = {section["stage"]: section["methods"] for section in sections}
+        changes = Table("Everything that was left out or changed.", problems, "problems.csv", 50)
+        page = template("report.html").render(
+            study=self.job.study,
+            summary=summary,
+            cohort=cohort,
+            groups=len(set(cohort.groups.tolist())),
+            failed=listed(summary["cases_failed"], 10),
+            sections=sections,
+            methods=list(dict.fromkeys(by_stage[step.stage] for step in self.needs())),
+            problems=table_view(changes, ""),
+            record=record,
+        )
+        write_bytes(self.job.folder.path / "report.html", page.encode(errors="replace"))

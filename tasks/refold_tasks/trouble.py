@@ -1,0 +1,20 @@
+"""Failures of the surroundings, which the store may be unable to record."""
+
+import errno
+
+_FULL = "The store's disk is full. Free some space, and resume the job."
+_CAUSES = {
+    errno.ENOSPC: _FULL,
+    errno.EDQUOT: _FULL,
+    errno.EFBIG: _FULL,
+    errno.EROFS: "The store is read-only. Make it writable, and resume the job.",
+}
+
+
+class Trouble(Exception):
+    """The message names no case and no path, so that it may pass through Redis."""
+
+
+def store_trouble(error: OSError) -> Trouble | None:
+    cause = _CAUSES.get(error.errno or 0)
+    return Trouble(cause) if cause else None

@@ -1,0 +1,34 @@
+"""One process of `refold run`. It reads a task from each line of input and answers with a line."""
+
+import json
+import logging
+import os
+import sys
+from pathlib import Path
+
+from refold_tasks.execute import execute
+from refold_tasks.store import JobFolder, Task
+from refold_tasks.trouble import Trouble
+
+
+def serve() -> None:
+    # Whatever a library prints must not be taken for an answer.
+    answers = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)
+    logging.basicConfig(format="%(message)s")
+    for line in sys.stdin:
+        store, job, *task = json.loads(line)
+        trouble = None
+        try:
+            execute(JobFolder(Path(store), job), Task(*task))
+        except Trouble as error:
+            trouble = str(error)
+        try:
+            print(json.dumps(trouble), file=answers)
+        except BrokenPipeError:
+            break
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    serve()
