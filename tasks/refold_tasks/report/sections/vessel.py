@@ -1,0 +1,42 @@
+"""The report's section on vessel features."""
+
+from refold.vessel import COMPONENTS
+from refold_tasks.report.blocks import Results, Section, Table, listed
+
+_MEASURES = {
+    "stenosis": "Stenosis (share of the reference's minor axis)",
+    "mla": "Minimum lumen area (mm²)",
+    "mmal": "Minimum minor axis length (mm)",
+    "iri": "Inward remodelling index",
+    "ori": "Outward remodelling index",
+    "plaque_burden": "Plaque burden, greatest",
+    "plaque_burden_mean": "Plaque burden, whole vessel",
+    "plaque_volume": "Plaque volume (mm³)",
+}
+_COMPONENT_NAMES = ("calcification", "intraplaque haemorrhage", "lipid-rich necrotic core")
+
+
+def section(results: Results) -> Section:
+    values = results.table("values.csv")
+    names = zip(COMPONENTS, _COMPONENT_NAMES, strict=True)
+    drawn = {key: name for key, name in names if f"{key}_present" in values}
+    quartiles = values[list(_MEASURES)].quantile([0.5, 0.25, 0.75]).to_numpy()
+    headings = ("Median", "Lower quartile", "Upper quartile")
+    geometry = {"Measure": list(_MEASURES.values()), **dict(zip(headings, quartiles, strict=True))}
+    tables = [Table(f"Geometry of the {len(values):,} vessels.", geometry, "values.csv")]
+    methods = (
+        f"For the set “{results.step.name}”, plaque burden was wall area over outer area in each "
+        "slice, and the least burdened slice was the reference. Stenosis was one minus the least "
+        "minor axis of the lumen over the reference's; the remodelling indices were the lumen and "
+        "outer areas at the slice of least lumen area over the reference's."
+    )
+    if drawn:
+        volumes = [values[f"{key}_volume"][values[f"{key}_present"] > 0] for key in drawn]
+        composition = {
+            "Component": [name.capitalize() for name in drawn.values()],
+            "Vessels that have it": [len(each) for each in volumes],
+            "Their median volume (mm³)": [each.median() for each in volumes],
+        }
+        tables.append(Table("Composition of the plaques.", composition))
+        methods += f" The presence and volume of {listed([*drawn.values()])} came from masks."
+    return Section(tables, methods)
