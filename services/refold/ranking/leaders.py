@@ -1,5 +1,6 @@
 """What the best-ranked features have in common: their correlations and their families."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,6 +9,18 @@ import pandas as pd
 from refold.arrays import Floats
 
 LINKED_ABOVE = 0.5
+
+_FAMILY = re.compile(
+    r"([234]ch)_.*"
+    r"|.*_(firstorder|shape|glcm|glrlm|glszm|gldm|ngtdm)(?:2D)?_.*"
+    r"|(.+)_(?:Dmean|Dmax|Dmin|(?:D|A?V)[\d.]+(?:cc)?)"
+)
+
+
+def family_in(name: str) -> str | None:
+    """The echo view, radiomics class or irradiated structure that a feature's name shows."""
+    found = _FAMILY.fullmatch(name)
+    return found[found.lastindex or 0] if found else None
 
 
 def correlation_links(x: Floats, names: Sequence[str], above: float = LINKED_ABOVE) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from refold.arrays import Floats
-from refold.forest import out_of_bag_importance
+from refold.forest import TREES, out_of_bag_importance
 from refold.ranking.elimination import survival
 from refold.ranking.information import mutual_information
 from refold.ranking.relief import relief
@@ -20,15 +20,15 @@ METHODS = ("oob", "correlation", "welch", "kbest", "rfe", "relief")
 
 @dataclass(frozen=True)
 class Ranker:
-    trees: int = 700
+    trees: int = TREES
     split_features: int = 10
     kbest: Literal["mutual_information", "f"] = "mutual_information"
 
-    def cohort_scores(self, cases: Cases, seed: int) -> Floats:
-        return self.scores(cases, np.ones(len(cases.y)), generator(seed, Draw.FINAL, 0))
-
-    def bootstrap_scores(self, cases: Cases, seed: int, number: int) -> Floats:
-        rng = generator(seed, Draw.BOOTSTRAP, number)
+    def scores_of(self, cases: Cases, seed: int, number: int) -> Floats:
+        """The scores of the cohort itself (number 0), or of one of its bootstraps."""
+        if number == 0:
+            return self.scores(cases, np.ones(len(cases.y)), generator(seed, Draw.FINAL, 0))
+        rng = generator(seed, Draw.BOOTSTRAP, number - 1)
         return self.scores(cases, draw_bootstrap(cases.y, cases.groups, rng), rng)
 
     def scores(self, cases: Cases, weights: Floats, rng: np.random.Generator) -> Floats:

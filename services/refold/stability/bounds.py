@@ -18,6 +18,10 @@ class Bound:
     pairs: int = 50
     assumption: Assumption = "unimodal"
 
+    def __post_init__(self) -> None:
+        if not 0.5 < self.cutoff <= 1 or self.pairs < 2:
+            raise InputError("Stability selection needs 0.5 < cutoff <= 1, and two pairs or more.")
+
     def false_selections(self, per_fit: int) -> float:
         """Shah and Samworth's Theorem 2, or Theorem 1 where that does not apply or is weaker."""
         share, step = per_fit / self.features, 1 / (2 * self.pairs)

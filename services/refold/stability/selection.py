@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from refold.arrays import Bools, Floats, Ints
+from refold.arrays import Floats, Ints
 from refold.linear.design import standardise
 from refold.linear.path import PATH_LENGTH, lambda_sequence, solve_path, tolerances
 from refold.validation.cases import Cases, impute
@@ -24,8 +24,8 @@ def draw_halves(y: Floats, groups: Ints, rng: np.random.Generator) -> Floats:
     return halves.take(groups, axis=1)
 
 
-def first_selected(cases: Cases, weights: Floats, per_fit: int) -> Bools:
-    """Which columns the lasso holds after 1, 2, ... `per_fit` different ones have entered.
+def first_selected(cases: Cases, weights: Floats, per_fit: int) -> Floats:
+    """The lasso's standardised coefficients after 1, 2, ... `per_fit` columns have entered.
 
     Each row is the last solution on the path before one more enters.
     """
@@ -33,15 +33,15 @@ def first_selected(cases: Cases, weights: Floats, per_fit: int) -> Bools:
     lambdas = lambda_sequence(data, 1.0, weights.sum())
     # The far end of the path costs the most, and is seldom needed.
     for length in (PATH_LENGTH // 4, PATH_LENGTH // 2, PATH_LENGTH):
-        held = solve_path(data, lambdas[:length], 1.0, tolerances(lambdas[:length]))[:, 1:] != 0
-        entered = np.logical_or.accumulate(held).sum(axis=1)
+        path = solve_path(data, lambdas[:length], 1.0, tolerances(lambdas[:length]))[:, 1:]
+        entered = np.logical_or.accumulate(path != 0).sum(axis=1)
         if entered[-1] > per_fit:
             break
-    return np.asarray(held[np.searchsorted(entered, np.arange(1, per_fit + 1), side="right") - 1])
+    return np.asarray(path[np.searchsorted(entered, np.arange(1, per_fit + 1), side="right") - 1])
 
 
-def pair_selections(cases: Cases, per_fit: int, seed: int, number: int) -> Floats:
-    """`first_selected`, averaged over the two halves of one split."""
+def fit_pair(cases: Cases, per_fit: int, seed: int, number: int) -> Floats:
+    """`first_selected` in each half of one split."""
     rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(_HALVES, number)))
     halves = draw_halves(cases.y, cases.groups, rng)
-    return np.asarray(np.mean([first_selected(cases, half, per_fit) for half in halves], axis=0))
+    return np.array([first_selected(cases, half, per_fit) for half in halves])

@@ -126,6 +126,8 @@ def _category_rows(
         shared |= _category_tests(codes, sides.testable(known), sides, column.dtype.kind in "iuf")
     for code, level in enumerate(levels):
         row = {**shared, "level": level_name(level)}
+        if "spearman" in row and len(levels) == 2 and code == 0:
+            row["spearman"] = -row["spearman"]  # each of two levels has its own sign
         for ending, rows in subsets.items():
             count, total = int((codes[rows] == code).sum()), shared[f"n{ending}"]
             row[f"count{ending}"] = count

@@ -11,12 +11,10 @@ from numpy.typing import ArrayLike
 from scipy import special, stats
 
 from refold.arrays import Bools, Floats, Ints
-from refold.errors import InputError, did_you_mean
 from refold.statistics.clustered import robust_errors, robust_score_test
 from refold.statistics.delong import Aucs, delong
-from refold.statistics.inputs import binary_outcome, group_numbers
 from refold.statistics.logistic import LogisticFit, fit_logistic
-from refold.statistics.terms import encode_terms
+from refold.statistics.terms import Sample, usable_sample
 
 INTERCEPT = "(intercept)"
 
@@ -38,18 +36,6 @@ class Regressions:
 
 
 @dataclass(frozen=True)
-class _Sample:
-    x: Floats
-    terms: pd.DataFrame
-    y: Floats
-    groups: Ints
-
-    @property
-    def clustered(self) -> bool:
-        return bool(self.groups.max() + 1 < len(self.y))
-
-
-@dataclass(frozen=True)
 class _Model:
     name: str
     columns: Ints
@@ -67,23 +53,15 @@ def regress(
 ) -> Regressions:
     """Fit each named list of columns (by default, all of them), on the rows that all can use."""
     models = models or {"model": list(table.columns)}
-    names = list(dict.fromkeys(name for features in models.values() for name in features))
-    for name in {*names, *(reference or ())} - set(table.columns):
-        raise InputError(f"There is no column '{name}'.{did_you_mean(name, table.columns)}")
-    y, numbers = binary_outcome(outcome, len(table)), group_numbers(groups, len(table))
-    used = _complete_rows(table[names], y)
-    values, terms = encode_terms(table.loc[used, names], reference or {})
-    sample = _Sample(
-        values.to_numpy(float), terms, y[used], group_numbers(numbers[used], used.sum())
-    )
+    sample = usable_sample(table, outcome, groups, models, reference or {})
     fitted = [_fit(name, features, sample) for name, features in models.items()]
-    logits = pd.DataFrame({model.name: model.logits for model in fitted}, values.index)
+    logits = pd.DataFrame({model.name: model.logits for model in fitted}, table.index[sample.used])
     # Rows that are alike must tie, whatever the rounding in their logits.
     aucs = delong(sample.y, logits.to_numpy().round(10), sample.groups)
     unadjusted = _unadjusted(sample)
     pairs = combinations(range(len(fitted)), 2)
     return Regressions(
-        used,
+        sample.used,
         sample.clustered,
         pd.DataFrame([_goodness(model, aucs, i) for i, model in enumerate(fitted)]),
         pd.concat([_coefficients(m, sample, unadjusted) for m in fitted], ignore_index=True),
@@ -95,24 +73,8 @@ def regress(
     )
 
 
-def _complete_rows(table: pd.DataFrame, y: Floats) -> Bools:
-    gaps = table.isna() | table.isin([np.inf, -np.inf])
-    used = ~gaps.any(axis=1).to_numpy()
-    if len(set(y[used])) < 2:
-        raise InputError(
-            f"Only {used.sum()} cases have every feature of the regression, and they lack one "
-            f"outcome. '{gaps.sum().idxmax()}' is missing most often: fill it in or leave it out."
-        )
-    return np.asarray(used)
-
-
-def _fit(name: str, features: Sequence[str], sample: _Sample) -> _Model:
-    columns = np.flatnonzero(sample.terms["feature"].isin(features))
-    if len(columns) >= len(sample.y) - 1:
-        raise InputError(
-            f"The regression '{name}' has {len(columns)} terms for {len(sample.y)} cases. Name "
-            "fewer features, or use a penalised model such as the lasso."
-        )
+def _fit(name: str, features: Sequence[str], sample: Sample) -> _Model:
+    columns = sample.columns_of(features)
     fit = fit_logistic(sample.x[:, columns], sample.y)
     return _Model(name, columns, fit, fit.logits(sample.x[:, columns]))
 
@@ -134,7 +96,7 @@ def _goodness(model: _Model, aucs: Aucs, index: int) -> dict[str, Any]:
     }
 
 
-def _wald(fit: LogisticFit, x: Floats, sample: _Sample) -> dict[str, Floats]:
+def _wald(fit: LogisticFit, x: Floats, sample: Sample) -> dict[str, Floats]:
     """Each term's estimate and test. Terms that have no finite estimate get no numbers."""
     exists = ~(fit.aliased | fit.diverging)
     estimates = np.where(exists, fit.estimates, np.nan)
@@ -159,7 +121,7 @@ def _wald(fit: LogisticFit, x: Floats, sample: _Sample) -> dict[str, Floats]:
     }
 
 
-def _unadjusted(sample: _Sample) -> pd.DataFrame:
+def _unadjusted(sample: Sample) -> pd.DataFrame:
     """Each term's odds ratio in a model of its own feature alone."""
     names = ("odds_ratio", "odds_ratio_low", "odds_ratio_high", "p_value")
     found = np.zeros((len(sample.terms), len(names)))
@@ -170,7 +132,7 @@ def _unadjusted(sample: _Sample) -> pd.DataFrame:
     return pd.DataFrame(found, columns=[f"unadjusted_{name}" for name in names])
 
 
-def _coefficients(model: _Model, sample: _Sample, unadjusted: pd.DataFrame) -> pd.DataFrame:
+def _coefficients(model: _Model, sample: Sample, unadjusted: pd.DataFrame) -> pd.DataFrame:
     fit, x = model.fit, sample.x[:, model.columns]
     index = [-1, *model.columns]
     table = sample.terms.reindex(index).assign(**_wald(fit, x, sample))
@@ -185,7 +147,7 @@ def _coefficients(model: _Model, sample: _Sample, unadjusted: pd.DataFrame) -> p
 
 
 def _comparison(
-    fitted: list[_Model], first: int, second: int, aucs: Aucs, sample: _Sample
+    fitted: list[_Model], first: int, second: int, aucs: Aucs, sample: Sample
 ) -> dict[str, Any]:
     difference, error = aucs.difference(first, second)
     half, tail = stats.norm.ppf(0.975) * error, stats.norm.sf(abs(difference) / error)
@@ -202,7 +164,7 @@ def _comparison(
     }
 
 
-def _nested_test(smaller: _Model, larger: _Model, sample: _Sample) -> dict[str, Any]:
+def _nested_test(smaller: _Model, larger: _Model, sample: Sample) -> dict[str, Any]:
     freedom = larger.fit.parameters - smaller.fit.parameters
     if freedom < 1 or not set(smaller.columns) < set(larger.columns):
         return {}

@@ -1,16 +1,71 @@
-"""A table's columns as the terms of a regression."""
+"""A table as the cases and terms of a regression."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from refold.arrays import Bools, Floats, Ints
 from refold.errors import InputError, did_you_mean
-from refold.statistics.inputs import MOST_LEVELS, level_name
+from refold.statistics.inputs import MOST_LEVELS, binary_outcome, group_numbers, level_name
 
 
-def encode_terms(
-    table: pd.DataFrame, reference: Mapping[str, str]
-) -> tuple[pd.DataFrame, pd.DataFrame]:
+@dataclass(frozen=True)
+class Sample:
+    used: Bools  # over the table's rows; the rest is for these only
+    x: Floats
+    terms: pd.DataFrame
+    y: Floats
+    groups: Ints
+
+    @property
+    def clustered(self) -> bool:
+        return bool(self.groups.max() + 1 < len(self.y))
+
+    def columns_of(self, features: Sequence[str]) -> Ints:
+        return np.flatnonzero(self.terms["feature"].isin(features))
+
+
+def usable_sample(
+    table: pd.DataFrame,
+    outcome: ArrayLike,
+    groups: ArrayLike | None,
+    models: Mapping[str, Sequence[str]],
+    reference: Mapping[str, str],
+) -> Sample:
+    """The rows that every model can use. Raises InputError where one cannot be fitted to them."""
+    names = list(dict.fromkeys(name for features in models.values() for name in features))
+    for name in (*names, *reference):
+        if name not in table:
+            raise InputError(f"There is no feature '{name}'.{did_you_mean(name, table.columns)}")
+    y, numbers = binary_outcome(outcome, len(table)), group_numbers(groups, len(table))
+    used = _complete_rows(table[names], y)
+    values, terms = _encode(table.loc[used, names], reference)
+    cases = len(values)
+    sample = Sample(used, values, terms, y[used], group_numbers(numbers[used], cases))
+    for name, features in models.items():
+        if (count := len(sample.columns_of(features))) >= cases - 1:
+            raise InputError(
+                f"The regression '{name}' has {count} terms for {cases} cases. Name fewer "
+                "features, or use a penalised model such as the lasso."
+            )
+    return sample
+
+
+def _complete_rows(table: pd.DataFrame, y: Floats) -> Bools:
+    gaps = table.isna() | table.isin([np.inf, -np.inf])
+    used = ~gaps.any(axis=1).to_numpy()
+    if len(set(y[used])) < 2:
+        raise InputError(
+            f"Only {used.sum()} cases have every feature of the regression, and they lack one "
+            f"outcome. '{gaps.sum().idxmax()}' is missing most often: fill it in or leave it out."
+        )
+    return np.asarray(used)
+
+
+def _encode(table: pd.DataFrame, reference: Mapping[str, str]) -> tuple[Floats, pd.DataFrame]:
     """Numbers as they are, and text as one 0/1 term for each level but the reference.
 
     Returns the terms' values, and each term's `feature`, `level` and `reference`. The reference
@@ -32,7 +87,7 @@ def encode_terms(
                 values.append((codes == code).astype(float))
                 labels.append((name, level, base))
     return (
-        pd.DataFrame(dict(enumerate(values)), index=table.index),
+        np.reshape(values, (-1, len(table))).T,
         pd.DataFrame(labels, columns=["feature", "level", "reference"], dtype="str"),
     )
 

@@ -12,9 +12,10 @@ from sklearn.linear_model import LogisticRegression
 from refold.ranking.consensus import consensus, ranking_table, to_ranks
 from refold.ranking.elimination import survival
 from refold.ranking.information import mutual_information
-from refold.ranking.leaders import correlation_links, family_shares
+from refold.ranking.leaders import correlation_links, family_in, family_shares
 from refold.ranking.methods import METHODS, Ranker
 from refold.ranking.relief import relief
+from refold.ranking.table import rank_features
 from refold.validation.cases import Cases
 
 
@@ -35,7 +36,7 @@ def stroke(public_data):
 
 def test_filters_and_elimination_match_scipy_and_scikit_learn(stroke):
     x, y = stroke.x, stroke.y
-    scores = dict(zip(METHODS, Ranker(trees=1, kbest="f").cohort_scores(stroke, 0), strict=True))
+    scores = dict(zip(METHODS, Ranker(trees=1, kbest="f").scores_of(stroke, 0, 0), strict=True))
     assert_allclose(scores["correlation"], np.abs(np.corrcoef(y, x.T)[0, 1:]))
     welch = stats.ttest_ind(x[y > 0], x[y == 0], equal_var=False)
     assert_allclose(scores["welch"], np.abs(welch.statistic))
@@ -77,10 +78,9 @@ def test_wide_tables_are_eliminated_in_batches():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_planted_features_rank_first(seed):
-    cases, ranker = cohort(seed, shift=1.5), Ranker()
-    bootstraps = np.array([ranker.bootstrap_scores(cases, 0, number) for number in range(20)])
-    table = ranking_table(ranker.cohort_scores(cases, 0), bootstraps, 20, 3)
-    assert set(table["oob_rank"][:3]) == set(table["consensus_rank"][:3]) == {1, 2, 3}
+    cases = cohort(seed, shift=1.5)
+    table = rank_features(pd.DataFrame(cases.x), cases.y, bootstraps=20)
+    assert set(table["feature"][:3]) == {0, 1, 2} and set(table["consensus_rank"][:3]) == {1, 2, 3}
     assert table["oob_importance"].max() == 1 and (table["oob_rank_high"][:3] <= 5).all()
     assert (table["consensus_share"][:3] == 1).all()
     assert (table["oob_rank_high"] - table["oob_rank_low"])[3:].median() > 80
@@ -89,7 +89,7 @@ def test_planted_features_rank_first(seed):
 def test_copies_in_a_group_make_no_noise_informative():
     cases, rows = cohort(0, 90, 40, shift=0.0), np.repeat(np.arange(90), 4)
     copied = Cases(cases.x[rows], cases.y[rows], rows, cases.indicators)
-    scores = dict(zip(METHODS, Ranker().cohort_scores(copied, 0), strict=True))
+    scores = dict(zip(METHODS, Ranker().scores_of(copied, 0, 0), strict=True))
     assert abs(scores["relief"].mean()) < 0.005 and abs(scores["oob"].mean()) < 0.002
     assert scores["kbest"].mean() < 0.05
 
@@ -97,7 +97,7 @@ def test_copies_in_a_group_make_no_noise_informative():
 def test_gaps_are_filled_and_constant_columns_never_lead():
     cases = cohort(1, 60, 6, shift=2.0)
     cases.x[:, 4], cases.x[:, 5], cases.x[:5, 0] = 7.0, np.nan, np.nan
-    table = ranking_table(Ranker().cohort_scores(cases, 0), np.zeros((0, 6, 6)), 20, 3)
+    table = ranking_table(Ranker().scores_of(cases, 0, 0), np.zeros((0, 6, 6)), 20, 3)
     assert table["consensus_rank"].isna().tolist() == [False] * 4 + [True] * 2
     assert table["oob_rank"][4:].tolist() == [6, 6]
 
@@ -117,3 +117,20 @@ def test_links_and_shares():
     ranking = pd.DataFrame(ranks, dtype="Int64").assign(family=["4ch", "4ch", "2ch", "2ch"])
     shares = family_shares(ranking, top=2).set_index("family")
     assert shares.loc["4ch", ["oob_share", "consensus_share", "both_count"]].tolist() == [1, 0.5, 1]
+
+
+def test_identical_columns_share_one_place():
+    cases = cohort(2, 60, 5, shift=2.0)
+    table = pd.DataFrame(cases.x, columns=list("abcde"))
+    plain = rank_features(table, cases.y, bootstraps=0).set_index("feature")
+    padded = table.assign(mirror=3 - 2 * table["a"], flat=1.0, flat_too=2.0)
+    merged = rank_features(padded, cases.y, bootstraps=0).set_index("feature")
+    assert merged["same_as"].dropna().to_dict() == {"mirror": "a"}
+    assert merged.loc["mirror", "rfe_rank"] == plain.loc["a", "rfe_rank"]
+    assert merged.loc[plain.index, "oob_importance"].equals(plain["oob_importance"])
+    assert merged.loc[["flat", "flat_too"], "oob_rank"].isna().all()
+
+
+def test_families_are_read_from_names():
+    names = ["4ch_Ipeak_S-L", "wavelet-LH_glcm_Idm", "left_lung_D2cc", "heart_AV30", "calc_vol"]
+    assert list(map(family_in, names)) == ["4ch", "glcm", "left_lung", "heart", None]

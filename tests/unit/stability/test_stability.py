@@ -9,7 +9,8 @@ from numpy.random import default_rng
 
 from refold.errors import InputError
 from refold.stability.bounds import Bound
-from refold.stability.selection import draw_halves, first_selected, pair_selections
+from refold.stability.selection import draw_halves, first_selected
+from refold.stability.table import stability_selection
 from refold.validation.cases import Cases
 
 PER_FIT = 9
@@ -30,7 +31,7 @@ def alzheimer(public_data, tmp_path_factory):
     np.savetxt(path, np.column_stack([y, halves.T, cases.x]), delimiter=",")
     code = f"""d <- as.matrix(read.csv("{path}", header = FALSE))
     y <- d[, 1]; halves <- d[, 2:21]; x <- d[, -(1:21)]\n"""
-    return code, np.array([first_selected(cases, half, PER_FIT)[-1] for half in halves])
+    return code, np.array([first_selected(cases, half, PER_FIT)[-1] != 0 for half in halves])
 
 
 def test_selections_match_glmnet(alzheimer, run_r):
@@ -82,13 +83,21 @@ def test_halves_share_no_group_and_split_none(seed):
 
 
 def test_planted_features_pass_and_noise_stays_within_the_bound():
-    bound, y, false_selections = Bound(60, pairs=20), np.arange(120.0) % 2, []
-    per_fit = bound.most_per_fit(1.0)
+    y, false_selections = np.arange(120.0) % 2, []
     for seed in range(15):
         x = default_rng(seed).normal(size=(120, 60))
         x[:, :2] += 1.3 * y[:, None]
-        pairs = [pair_selections(cases_of(x, y), per_fit, seed, n)[-1] for n in range(bound.pairs)]
-        stable = np.mean(pairs, axis=0) >= bound.cutoff
-        assert stable[:2].all() and np.sum(pairs, axis=1).max() <= per_fit
-        false_selections.append(stable[2:].sum())
-    assert np.mean(false_selections) <= bound.false_selections(per_fit)
+        found = stability_selection(pd.DataFrame(x), y, pairs=20, seed=seed)
+        table = found.table.set_index("feature").sort_index()
+        assert table["stable"][:2].all() and table["frequency"].sum() <= found.per_fit
+        false_selections.append(table["stable"][2:].sum())
+    assert np.mean(false_selections) <= found.false_selections <= 1
+
+
+def test_a_mirrored_copy_shares_the_frequency_with_the_opposite_sign():
+    y = np.arange(80.0) % 2
+    table = pd.DataFrame(default_rng(0).normal(size=(80, 20))).add_prefix("x")
+    table["x0"] += 2 * y
+    found = stability_selection(table.assign(copy=-table["x0"]), y, pairs=5).table
+    assert found["feature"][:2].tolist() == ["x0", "copy"] and (found["frequency"][:2] == 1).all()
+    assert found["mean_coefficient"][0] == -found["mean_coefficient"][1] > 0

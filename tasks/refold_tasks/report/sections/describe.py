@@ -1,0 +1,156 @@
+"""The report's section on a description of the features: a paper's Table 1."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from refold_tasks.report.blocks import (
+    BLUE,
+    FULL,
+    GREY,
+    RED,
+    Block,
+    Figure,
+    Results,
+    Section,
+    Table,
+    listed,
+    shortened,
+)
+from refold_tasks.report.page import shown
+
+_MOST_ROWS = 60
+_MOST_BARS = 20
+_MOST_BOXES = 6
+_DOSE_METRIC = r"^(?P<structure>.+)_(?P<metric>D|V|AV)(?P<at>\d+(?:\.\d+)?)$"
+_DOSE_AXES = {"D": "Dx: volume x (%)", "V": "Vx: dose x (Gy)", "AV": "AVx: dose x (Gy)"}
+_DESIGNS = {
+    "independent": "",
+    "paired": " Tests were paired within groups.",
+    "clustered": " Tests allowed for the dependence between rows of a group.",
+}
+
+
+def shown_p(p_value: float) -> Any:
+    return "<0.001" if p_value < 0.001 else float(f"{p_value:.2g}")
+
+
+def name_rows(axes: Any, names: Any) -> None:
+    """Label rows 0, 1, ... from the top."""
+    axes.set_yticks(range(len(names)), [shortened(name) for name in names])
+    axes.set_ylim(len(names) - 0.5, -0.5)
+
+
+def _cell(row: Any, ending: str, medians: bool) -> str:
+    if not row[f"n{ending}"]:
+        return shown(None)
+    if isinstance(row["level"], str):
+        count, percent = row[f"count{ending}"], row[f"percent{ending}"]
+        return "" if count != count else f"{count:,.0f} ({percent:.0f}%)"
+    mean, sd, median, q1, q3 = (
+        shown(float(row[name + ending])) for name in ("mean", "sd", "median", "q1", "q3")
+    )
+    return f"{median} [{q1}, {q3}]" if medians else f"{mean} ± {sd}"
+
+
+def _table_one(described: Any, results: Results) -> Table:
+    summary, medians = results.summary, results.settings.test == "wilcoxon"
+    caption = "Median [quartiles]" if medians else "Mean ± SD"
+    headings = {"": f"All ({summary['cases']:,})"}
+    if "positives" in summary:
+        sizes = (summary["cases"] - summary["positives"], summary["positives"])
+        classes = results.step.job.cohort.classes
+        for ending, name, size in zip(("_negative", "_positive"), classes, sizes, strict=True):
+            headings[ending] = f"Outcome {name} ({size:,})"
+        if len(described) > _MOST_ROWS:
+            described = described.sort_values("p_value", kind="stable")
+            caption = f"Smallest p first. {caption}"
+    # The "yes" row of a yes/no feature says it all.
+    two_levels = described.groupby("feature")["level"].transform("count") == 2
+    described = described[~(two_levels & described["level"].isin(["no", "0"]))]
+    rows, first = described.to_dict("records"), ~described["feature"].duplicated()
+    columns = {
+        "Feature": (described["feature"] + (": " + described["level"]).fillna("")).tolist(),
+        **{title: [_cell(row, end, medians) for row in rows] for end, title in headings.items()},
+    }
+    once = {"Missing": described["missing"]} if described["missing"].any() else {}
+    caption += ", or count (%)."
+    if "positives" in summary:
+        once["Rs"] = described["spearman"].round(2)
+        once |= {name[0]: described[name].map(shown_p) for name in ("p_value", "q_value")}
+        caption += " Rs is the rank correlation with the outcome; q allows for the number of tests."
+    for title, values in once.items():
+        columns[title] = values.map(shown).where(first, "").tolist()
+    return Table(caption, columns, "description.csv", _MOST_ROWS)
+
+
+def draw_correlations(strongest: Any, canvas: Any) -> None:
+    axes = canvas.subplots()
+    colours = [RED if value > 0 else BLUE for value in strongest["spearman"]]
+    bars = axes.barh(range(len(strongest)), strongest["spearman"], color=colours)
+    for bar, q_value in zip(bars, strongest["q_value"], strict=True):
+        bar.set_alpha(1.0 if q_value < 0.05 else 0.4)
+    axes.axvline(0, color=GREY, linewidth=0.8)
+    name_rows(axes, strongest["feature"] + (": " + strongest["level"]).fillna(""))
+    axes.set_xlabel("Spearman's Rs with the outcome")
+
+
+def draw_boxes(leading: Any, classes: list[str], canvas: Any) -> None:
+    parts = {"whislo": "min", "q1": "q1", "med": "median", "q3": "q3", "whishi": "max"}
+    panels = canvas.subplots(1 + (len(leading) > 3), min(len(leading), 3), squeeze=False).ravel()
+    for axes, row in zip(panels, leading.to_dict("records"), strict=False):
+        for place, (ending, colour) in enumerate((("_negative", BLUE), ("_positive", RED))):
+            box = {key: row[name + ending] for key, name in parts.items()}
+            line = {"color": colour}
+            axes.bxp([box], [place], widths=0.5, showfliers=False, boxprops=line, medianprops=line)
+        axes.set_xticks([0, 1], [shortened(name, 16) for name in classes])
+        axes.set_title(shortened(row["feature"], 36), fontsize=8)
+    for axes in panels[len(leading) :]:
+        axes.remove()
+
+
+def draw_dose_correlations(metrics: Any, canvas: Any) -> None:
+    panels = canvas.subplots(1, metrics["metric"].nunique(), sharey=True, squeeze=False)[0]
+    structures, lines = list(metrics["structure"].unique()[:8]), {}
+    for axes, (metric, points) in zip(panels, metrics.groupby("metric", sort=False), strict=True):
+        axes.axhline(0, color=GREY, linewidth=0.8)
+        for number, name in enumerate(structures):
+            curve = points[points["structure"] == name].sort_values("at")
+            (lines[name],) = axes.plot(curve["at"], curve["spearman"], ".-", color=f"C{number}")
+        axes.set_xlabel(_DOSE_AXES[metric])
+    panels[0].set_ylabel("Spearman's Rs with the outcome")
+    labels = [shortened(name, 28) for name in lines]
+    canvas.legend(lines.values(), labels, loc="outside upper center", ncols=4)
+
+
+def _figures(described: Any, classes: list[str]) -> Iterator[Figure]:
+    features = described.drop_duplicates("feature", keep="last").dropna(subset="spearman")
+    strongest = features.sort_values("spearman", key=abs, ascending=False).head(_MOST_BARS)
+    if len(strongest):
+        caption = "The strongest rank correlations with the outcome. Pale bars have q ≥ 0.05."
+        size = (FULL, 0.8 + 0.2 * len(strongest))
+        yield Figure("correlations", caption, partial(draw_correlations, strongest), size)
+    leading = features[features["level"].isna()].sort_values("p_value").head(_MOST_BOXES)
+    if len(leading):
+        caption = "The numeric features with the smallest p, by outcome: quartiles and range."
+        size = (FULL, 2.2 * (1 + (len(leading) > 3)))
+        yield Figure("boxes", caption, partial(draw_boxes, leading, classes), size)
+    metrics = features.join(features["feature"].str.extract(_DOSE_METRIC)).dropna(subset="metric")
+    if len(metrics) and metrics.value_counts(["structure", "metric"]).max() >= 3:
+        caption = "Rank correlation with the outcome along each dose-volume histogram."
+        draw = partial(draw_dose_correlations, metrics.astype({"at": float}))
+        yield Figure("dose_correlations", caption, draw, (FULL, 3.4))
+
+
+def section(results: Results) -> Section:
+    described = results.table("description.csv").astype({"level": "str"})
+    blocks: list[Block] = [_table_one(described, results)]
+    if not results.summary.get("tested"):
+        return Section(blocks)
+    blocks += _figures(described, results.step.job.cohort.classes)
+    tests = list(described.dropna(subset="p_value")["test"].unique())
+    methods = (
+        f"Features were compared between the outcomes by two-sided {listed(tests, 9)} tests, with "
+        f"Benjamini-Hochberg adjustment over {results.summary['tested']:,} features."
+    )
+    return Section(blocks, methods + _DESIGNS[results.summary["design"]])
