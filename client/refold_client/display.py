@@ -24,6 +24,8 @@ def state_line(progress: Progress) -> str:
         failed = len(progress.summary["cases_failed"])
         return f"done, but {failed} of the cases failed" if failed else "done"
     line = f"{progress.state}, {int(100 * progress.share)}%"
+    if progress.hindrance:
+        return f"{line}; {progress.hindrance}"
     return (
         f"{line}, about {duration(progress.seconds_left)} left" if progress.seconds_left else line
     )

@@ -5,13 +5,16 @@ import time
 import warnings
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from refold.errors import InputError, did_you_mean
 from refold_client.display import showing, state_line
+from refold_client.remote import dispatching, with_broker_news
 from refold_tasks.csvs import read_csv
 from refold_tasks.progress import Progress, progress_of
+from refold_tasks.queue.broker import Broker, broker_url
 from refold_tasks.store import JobFolder, all_jobs, find_job, store_root
 
 if TYPE_CHECKING:
@@ -64,7 +67,42 @@ class Job:
         return self.folder.summary() or {}
 
     def progress(self) -> Progress:
-        return progress_of(self.folder)
+        progress = progress_of(self.folder)
+        if progress.ended or not self.folder.queued_marker.exists() or not self._broker:
+            return progress
+        return with_broker_news(progress, self.id, self._broker)
+
+    @cached_property
+    def _broker(self) -> Broker | None:
+        url = broker_url(self.broker, self.folder.store)
+        return Broker(url) if url else None
+
+    def cancel(self) -> Self:
+        """Start no more of its units. `resume`, `submit` or `run` carries on later."""
+        self.folder.end("cancelled", "It was cancelled. Resume it, or run the study again.")
+        return self
+
+    def resume(self) -> Self:
+        """Give the workers what the job still lacks, failed units too."""
+        from refold_tasks.version import computation_version
+
+        made_by = self.folder.record()["computation"]
+        if made_by != computation_version():
+            if self.state == "done":
+                return self
+            raise InputError(
+                f"{self.id} was made by Refold {made_by}, and this is version "
+                f"{computation_version()}. Submit the study again."
+            )
+        with dispatching(self.broker, self.folder.store) as dispatcher:
+            dispatcher.start(self.folder)
+        return self
+
+    def export(self, url: str) -> list[str]:
+        """Copy the tables to sqlite:///FILE or postgresql://..., and return their names there."""
+        from refold_client.export import export
+
+        return export(self, url)
 
     def wait(self, timeout: float | None = None, *, quiet: bool = False) -> Self:
         """Return once the job is done. Raises JobFailed, or TimeoutError after `timeout` s."""
@@ -158,7 +196,13 @@ def run(
 
 
 def submit(study: Location, *, store: Location | None = None, broker: str | None = None) -> Job:
-    raise NotImplementedError
+    """Hand a study to the workers, and return at once. `wait` waits for it."""
+    from refold_tasks.job import create
+
+    with dispatching(broker, store_root(store)) as dispatcher:
+        folder = create(Path(study), store_root(store))
+        dispatcher.start(folder)
+    return Job(folder, broker)
 
 
 def open_job(job: Location, *, store: Location | None = None, broker: str | None = None) -> Job:

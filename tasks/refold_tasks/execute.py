@@ -16,6 +16,7 @@ from refold_tasks.plan import REPORT, Stage
 from refold_tasks.steps import Outcome, Skipped, Step, Unit
 from refold_tasks.store import PLANNING, REDUCE, JobFolder, Task
 from refold_tasks.trouble import Trouble, store_trouble
+from refold_tasks.version import computation_version, library_versions
 
 MOST_STARTS = 6
 MOST_ERRORS = 3
@@ -33,13 +34,28 @@ def execute(folder: JobFolder, task: Task) -> bool:
     store itself cannot be used.
     """
     try:
+        if not folder.exists:
+            raise Trouble(
+                "A worker cannot see the job in its store. Give every worker the client's store, "
+                "by --store or REFOLD_STORE, and resume the job."
+            )
         if folder.summary() or folder.output(task).exists():
             return True
+        if (version := _version_of(folder)) != computation_version():
+            raise Trouble(
+                f"The job was made by Refold {version}, but a worker has version "
+                f"{computation_version()}. Install the same version everywhere, and submit again."
+            )
         return _attempt(folder, task)
     except OSError as error:
         raise store_trouble(error) or Trouble(
             f"The store cannot be used ({error.strerror})."
         ) from None
+
+
+@lru_cache(maxsize=64)
+def _version_of(folder: JobFolder) -> str:
+    return str(read_json(folder.path / "job.json")["computation"])
 
 
 def _attempt(folder: JobFolder, task: Task) -> bool:
@@ -48,7 +64,7 @@ def _attempt(folder: JobFolder, task: Task) -> bool:
     errors = [line for line in history if line != _STARTED]
     try:
         if history.count(_STARTED) >= MOST_STARTS or len(errors) >= MOST_ERRORS:
-            return _give_up(folder, task, errors[-1] if errors else _DIED)
+            return _give_up(folder, task, errors[-1].rstrip(".") if errors else _DIED)
         _append(tries, _STARTED)
         _perform(folder, task)
     except InputError as error:
@@ -125,6 +141,10 @@ def _plan(job: jobs.Job) -> None:
     for step in job.steps.values():
         if isinstance(step, CaseFeatures):
             step.check_visible()
+    # The numbers come from the workers' libraries, which may not be the client's.
+    write_json(
+        job.folder.path / "job.json", {**job.folder.record(), "libraries": library_versions()}
+    )
     stages = []
     for step in job.ordered_steps():
         work = step.plan()

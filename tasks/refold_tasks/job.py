@@ -148,7 +148,8 @@ def create(study_path: Path, store: Path) -> JobFolder:
     """Make the study's job folder, or return the one that is there."""
     job = prepare(study_path, store)
     folder = job.folder
-    if folder.exists and folder.record() and (folder.summary() or {}).get("state") == "done":
+    earlier = folder.record() if folder.exists else {}
+    if (folder.summary() or {}).get("state") == "done":
         return folder
     write_bytes(folder.path / "inputs" / "study.toml", read_bytes(study_path))
     write_json(folder.path / "inputs" / "cohort.json", job.cohort.stored(), indent=None)
@@ -164,6 +165,7 @@ def create(study_path: Path, store: Path) -> JobFolder:
         "study_inputs": {written: asdict(found) for written, found in copies.items()},
         "case_inputs": {written: asdict(found) for written, found in job.case_inputs.items()},
     }
+    record |= {key: earlier[key] for key in ("created", "libraries") if earlier}
     write_json(folder.path / "job.json", record)
     return folder
 

@@ -27,6 +27,7 @@ class Progress:
     seconds_left: float | None
     stages: list[StageProgress]
     summary: dict[str, Any] = field(default_factory=dict)
+    hindrance: str | None = None  # why it is not moving, where the broker can tell
 
     @property
     def ended(self) -> bool:
@@ -34,6 +35,8 @@ class Progress:
 
 
 def progress_of(folder: JobFolder) -> Progress:
+    # In this order, a job that ends just now is not taken for an interrupted one.
+    attended = _runs_here(folder) or folder.queued_marker.exists()
     summary, plan = folder.summary() or {}, stages_of(folder)
     stages = []
     for stage in plan:
@@ -45,7 +48,7 @@ def progress_of(folder: JobFolder) -> Progress:
     if summary:
         share = 1.0 if summary["state"] == "done" else share
         return Progress(summary["state"], share, None, stages, summary)
-    if not (_runs_here(folder) or folder.queued_marker.exists()):
+    if not attended:
         return Progress("interrupted", share, None, stages)
     clock, left = read_if_present(folder.work() / "clock.json"), None
     if clock and share > clock["share"] + 1e-3:

@@ -62,7 +62,8 @@ def _explained(error: Any) -> str:
     if error["type"] == "missing":
         return "this key is missing. Add it."
     if error["type"] == "value_error":
-        return str(error["ctx"]["error"]).rstrip(".") + "." * (error["msg"][-1] != "?")
+        message = str(error["ctx"]["error"])
+        return message if message.endswith((".", "?")) else f"{message}."
     if error["type"] in ("model_type", "dict_type"):
         return f"should be a table of keys, not {error['input']!r}."
     return f"{error['msg'].removeprefix('Input ')}, not {error['input']!r}."

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from refold.errors import InputError, did_you_mean
-from refold_tasks.files import read_json, write_json
+from refold_tasks.files import read_json, write_bytes, write_json
 
 STORE_FORMAT = 1
 DEFAULT_STORE = "refold-results"
@@ -62,7 +62,8 @@ class JobFolder:
         return record
 
     def summary(self) -> dict[str, Any] | None:
-        return read_if_present(self.path / "summary.json")
+        summary: dict[str, Any] | None = read_if_present(self.path / "summary.json")
+        return summary
 
     def require_done(self) -> None:
         self.record()
@@ -73,7 +74,7 @@ class JobFolder:
 
     def end(self, state: str, cause: str) -> None:
         """Mark the job as failed or cancelled, unless it has ended already."""
-        if self.summary() is None:
+        if self.exists and self.summary() is None:
             write_json(self.path / "summary.json", {"job": self.id, "state": state, "cause": cause})
 
     def work(self, stage: str = "") -> Path:
@@ -98,6 +99,9 @@ class JobFolder:
     def queued_marker(self) -> Path:
         """Workers look after the jobs that have one, so they need not open every folder."""
         return self.store / ".queued" / self.id
+
+    def mark_queued(self) -> None:
+        write_bytes(self.queued_marker, b"")
 
     def start_clock(self, share_done: float) -> None:
         write_json(self.work() / "clock.json", {"time": time.time(), "share": share_done})

@@ -14,6 +14,7 @@ def computation_version() -> str:
     return version("refold")
 
 
+@cache
 def library_versions() -> dict[str, str]:
     versions = {}
     for name in _LIBRARIES:

@@ -1,6 +1,7 @@
 """How much of this machine a process may use."""
 
 import os
+from importlib import import_module
 
 ONE_THREAD = dict.fromkeys(
     (
@@ -22,3 +23,9 @@ def usable_cores() -> int:
     allocated = os.environ.get("SLURM_CPUS_PER_TASK") or os.environ.get("SLURM_CPUS_ON_NODE")
     cores: int = cpu_count()
     return min(cores, int(allocated)) if allocated else cores
+
+
+def preload() -> None:
+    """Import what nearly every job needs once, for forked processes to share. No thread starts."""
+    for name in ("numba", "pandas", "jinja2", "matplotlib.figure", "refold_tasks.execute"):
+        import_module(name)

@@ -2,7 +2,7 @@
 
 import click
 
-from refold_client.cli import results, studies
+from refold_client.cli import cluster, results, studies
 from refold_client.cli.common import Commands, shared_options
 
 
@@ -16,7 +16,7 @@ def main() -> None:
     """
 
 
-for _module in (studies, results):
+for _module in (studies, results, cluster):
     for _command in vars(_module).values():
         if isinstance(_command, click.Command):
             main.add_command(_command)

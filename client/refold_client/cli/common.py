@@ -79,6 +79,17 @@ def show_job(job: Job) -> int:
     return FAILED if progress.ended else 0
 
 
+def follow(job: Job, wait: bool) -> NoReturn:
+    """Print the id of a job that workers have been given, or wait for its results."""
+    if hindrance := job.progress().hindrance:
+        say(f"The job is queued, but {hindrance}.")
+    if wait:
+        say(f"Waiting for {job.id}. It goes on if you press Ctrl-C.")
+        sys.exit(show_job(job.wait()))
+    emit(job_facts(job), [job.id])
+    sys.exit(0)
+
+
 def _stop(status: int, message: str, facts: dict[str, Any]) -> NoReturn:
     say(f"Error: {message}")
     if given("json"):

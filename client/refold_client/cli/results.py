@@ -11,6 +11,7 @@ from refold_client.cli.common import (
     CASES_FAILED,
     PATH,
     emit,
+    follow,
     given,
     job_facts,
     say,
@@ -41,6 +42,37 @@ def status(job: str | None, watch: bool) -> None:
     lines = [f"{each.id}: {state_line(each.progress())}" for each in found]
     facts = {"state": "listed", "path": store(), "jobs": [job_facts(each) for each in found]}
     emit(facts, lines or [f"There are no jobs in {store()}."])
+
+
+@click.command()
+@click.argument("job")
+@shared_options
+def cancel(job: str) -> None:
+    """Stop a job. What it has finished is kept."""
+    found = _opened(job).cancel()
+    emit(job_facts(found), [f"{found.id}: {state_line(found.progress())}"])
+
+
+@click.command()
+@click.argument("job")
+@click.option("--wait", is_flag=True, help="Follow the job, and print its results.")
+@shared_options
+def resume(job: str, wait: bool) -> None:
+    """Give the workers what a job still lacks, failed units too."""
+    follow(_opened(job).resume(), wait)
+
+
+@click.command()
+@click.argument("job")
+@click.option(
+    "--to", "url", required=True, metavar="URL", help="sqlite:///FILE or postgresql://..."
+)
+@shared_options
+def export(job: str, url: str) -> None:
+    """Copy a job's tables to SQLite or PostgreSQL."""
+    found = _opened(job)
+    tables = found.export(url)
+    emit({**job_facts(found), "tables": tables}, tables)
 
 
 @click.command()

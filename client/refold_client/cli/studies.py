@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from refold_client import jobs
-from refold_client.cli.common import PATH, emit, say, shared_options, show_job, store
+from refold_client.cli.common import PATH, emit, follow, given, say, shared_options, show_job, store
 from refold_client.display import duration
 from refold_tasks.registry import DEMOS
 
@@ -18,6 +18,15 @@ from refold_tasks.registry import DEMOS
 def run(study: Path, workers: int | None) -> None:
     """Run a study on this machine's cores, with no server."""
     sys.exit(show_job(jobs.run(study, store=store(), workers=workers)))
+
+
+@click.command()
+@click.argument("study", type=PATH)
+@click.option("--wait", is_flag=True, help="Follow the job, and print its results.")
+@shared_options
+def submit(study: Path, wait: bool) -> None:
+    """Hand a study to Celery workers, and print the job's id."""
+    follow(jobs.submit(study, store=store(), broker=given("broker")), wait)
 
 
 @click.command()

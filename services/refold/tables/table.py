@@ -88,7 +88,7 @@ class Table:
             plain = False
         if not plain:
             values = self._parsed(name, [_plain(cell) for cell in cells])
-        for row in np.flatnonzero(np.abs(values) > _LARGEST):
+        for row in np.flatnonzero(np.abs(values) > _LARGEST).tolist():
             raise InputError(
                 f"{self.where(name, row)}: '{cells[row]}' is infinite or too large to use. "
                 "Enter a finite value, or leave the cell empty."

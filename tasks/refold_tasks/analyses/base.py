@@ -133,7 +133,7 @@ class FeatureAnalysis(Analysis[C]):
             raise Skipped(
                 "none of its features is robust enough to use. Lower min_icc to use some."
             )
-        blocks = {name: tables[name].values[np.ix_(rows, picks[name])] for name in picks}
+        blocks = {name: tables[name].values[rows].take(picks[name], 1) for name in picks}
         x, y = np.hstack(list(blocks.values())), cohort.y[rows]
         originals = find_row_copies(x)
         groups = join_groups(cohort.groups[rows], originals)
@@ -149,8 +149,8 @@ class FeatureAnalysis(Analysis[C]):
         learners = [sets[name] for name in picks if picks[name] and sets[name].learns_from_cases]
 
         def refit(weights: Floats) -> Floats:
-            over_cohort = np.bincount(rows, weights, len(cohort))
-            learnt = {s.name: s.refit(over_cohort)[np.ix_(rows, picks[s.name])] for s in learners}
+            over_cohort = np.bincount(rows, weights, len(cohort)).astype(float)
+            learnt = {s.name: s.refit(over_cohort)[rows].take(picks[s.name], 1) for s in learners}
             return np.hstack(list({**blocks, **learnt}.values()))
 
         return Design(

@@ -19,7 +19,7 @@ from refold_tasks.inputs import Input, digest_of, files_under, fingerprint
 from refold_tasks.settings import S
 from refold_tasks.steps import Outcome, Unit, Work
 from refold_tasks.trouble import Trouble
-from refold_tasks.version import computation_version
+from refold_tasks.version import computation_version, library_versions
 
 if TYPE_CHECKING:
     from refold_tasks.job import Job
@@ -164,7 +164,8 @@ class CaseFeatures(FeatureSet[S]):
         inputs, case = self._inputs(row), self.case(row)
         key = digest_of(
             [
-                [computation_version(), type(self).__name__, self.extraction_settings(), part],
+                [computation_version(), library_versions()],
+                [type(self).__name__, self.extraction_settings(), part],
                 [self.job.study_inputs[name].sha256 for name in self.settings.study_files()],
                 [{role: found.sha256 for role, found in inputs.items()}, case.numbers],
             ]

@@ -23,14 +23,14 @@ _STYLE: dict[Any, Any] = {
 
 def save_figure(figure: Figure, folder: Path) -> str:
     """Write the SVG and the PNG, and return the SVG element."""
-    import matplotlib
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure as Canvas
+    from matplotlib.rcsetup import cycler
+    from matplotlib.style import context as style_context
     from PIL import Image
 
-    defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
-    cycle = {"axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS)}
-    with matplotlib.rc_context({**defaults, **_STYLE, **cycle}), warnings.catch_warnings():
+    style: Any = {**_STYLE, "axes.prop_cycle": cycler(color=COLOURS)}
+    with style_context(style, after_reset=True), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         canvas = Canvas(figure.size, _PNG_DPI, layout="constrained")
         figure.draw(canvas)

@@ -1,0 +1,64 @@
+"""Commands that start the parts of a cluster."""
+
+import signal
+import sys
+import time
+from contextlib import suppress
+
+import click
+
+from refold_client.cli.common import FAILED, emit, given, say, shared_options, store
+from refold_tasks.queue.broker import Broker
+
+_concurrency = click.option(
+    "--concurrency",
+    type=click.IntRange(1, 1000),
+    help="Units at a time [default: the cores that the quota or allocation allows]",
+)
+_port = click.option(
+    "--port", type=click.IntRange(0, 65535), default=5555, show_default=True, help="Flower's port."
+)
+
+
+@click.command()
+@_concurrency
+@shared_options
+def worker(concurrency: int | None) -> None:
+    """Start a Celery worker."""
+    from refold_workers.worker import run_worker
+
+    sys.exit(run_worker(Broker.find(given("broker"), store()), store(), concurrency))
+
+
+@click.command()
+@_port
+@click.option("--address", help="[default: 127.0.0.1, or all where REFOLD_FLOWER_LOGIN is set]")
+@shared_options
+def flower(port: int, address: str | None) -> None:
+    """Start Flower, which shows the workers and their tasks in a browser."""
+    from refold_workers.monitor import run_flower
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        run_flower(Broker.find(given("broker"), store()), port, address)
+
+
+@click.command()
+@_concurrency
+@_port
+@shared_options
+def up(concurrency: int | None, port: int) -> None:
+    """Start a private Redis, a worker and Flower on this machine, until Ctrl-C."""
+    from refold_workers.cluster import local_cluster
+
+    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(stop, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), local_cluster(store(), port, concurrency) as (broker, parts):
+        emit(
+            {"state": "up", "path": store(), "broker": broker.url}, [f"REFOLD_BROKER={broker.url}"]
+        )
+        say(f"`refold submit` finds this broker by itself for the store {store()}.")
+        while all(part.poll() is None for part in parts):
+            time.sleep(0.2)
+        say("Error: a part of the cluster has stopped, so the rest is stopped too.")
+        sys.exit(FAILED)

@@ -1,0 +1,45 @@
+"""The Celery tasks. They take ids, return nothing, and let no error's text reach Redis."""
+
+import logging
+from contextlib import suppress
+from pathlib import Path
+
+from refold_tasks.execute import execute
+from refold_tasks.queue.app import TASK_NAMES
+from refold_tasks.queue.dispatch import BROKER_ERRORS, Dispatcher
+from refold_tasks.store import JobFolder, Task
+from refold_tasks.trouble import Trouble
+
+log = logging.getLogger(__name__)
+
+
+class TaskFailed(Exception):
+    """Shows a failure in Flower. The cause may name a patient, and so stays in the store."""
+
+
+def register(dispatcher: Dispatcher, store: Path) -> None:
+    def perform(job: str, stage: str, unit: int) -> None:
+        if not _succeeds(dispatcher, store, job, Task(stage, unit)):
+            raise TaskFailed("`refold status` and the worker's log give the cause.")
+
+    for name in TASK_NAMES:
+        dispatcher.app.task(name=name, shared=False, throws=(TaskFailed,))(perform)
+
+
+def _succeeds(dispatcher: Dispatcher, store: Path, job: str, task: Task) -> bool:
+    try:
+        folder = JobFolder(store, job)
+        try:
+            return execute(folder, task)
+        except Trouble as trouble:
+            log.error("%s: %s", job, trouble)
+            with suppress(*BROKER_ERRORS):
+                dispatcher.ledger.report_trouble(job, str(trouble))
+            with suppress(OSError):
+                folder.end("failed", str(trouble))
+            return False
+        finally:
+            dispatcher.finished(folder, task)
+    except Exception:
+        log.exception("A task could not be handled.")
+        return False

@@ -1,0 +1,56 @@
+"""A worker's heartbeat, and its share in looking after stalled jobs."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from threading import Event, Thread
+
+from celery.worker import state
+
+from refold_tasks.queue.dispatch import BROKER_ERRORS, SWEEP_SECONDS, Dispatcher
+from refold_tasks.queue.ledger import Heartbeat, task_key
+from refold_tasks.store import Task
+from refold_tasks.version import computation_version
+
+_BEAT_SECONDS = 1.0
+
+log = logging.getLogger(__name__)
+
+
+class Keeper:
+    """Threads do this, because Celery's timers stop while it reconnects or shuts down."""
+
+    def __init__(self, dispatcher: Dispatcher, store: Path, name: str, slots: int) -> None:
+        self._dispatcher, self._store, self._name, self._slots = dispatcher, store, name, slots
+        self._ledger, self._stopped = dispatcher.ledger, Event()
+
+    def start(self) -> None:
+        with suppress(*BROKER_ERRORS):
+            self._beat()
+        for duty in (self._beat, self._sweep):
+            Thread(target=self._repeat, args=(duty,), daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        with suppress(*BROKER_ERRORS):
+            self._ledger.withdraw(self._name)
+
+    def _repeat(self, duty: Callable[[], None]) -> None:
+        while not self._stopped.is_set():
+            try:
+                duty()
+            except (*BROKER_ERRORS, RuntimeError):
+                pass  # Celery reports an outage; a set that changed while read is read again
+            except Exception:
+                log.exception("The worker's upkeep failed.")
+            self._stopped.wait(_BEAT_SECONDS)
+
+    def _beat(self) -> None:
+        requests = [request.args for request in list(state.reserved_requests)]
+        holding = [task_key(args[0], Task(*args[1:])) for args in requests if len(args) == 3]
+        self._ledger.announce(self._name, Heartbeat(self._slots, computation_version(), holding))
+
+    def _sweep(self) -> None:
+        if self._ledger.takes_sweep(SWEEP_SECONDS):
+            self._dispatcher.sweep(self._store)

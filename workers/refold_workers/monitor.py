@@ -1,0 +1,43 @@
+"""Starting Flower."""
+
+import os
+
+from refold.errors import InputError
+from refold_tasks.queue.broker import Broker
+
+LOGIN_VARIABLE = "REFOLD_FLOWER_LOGIN"
+_LOOPBACK = ("127.0.0.1", "::1", "localhost")
+
+
+def run_flower(broker: Broker, port: int, address: str | None) -> None:
+    """It only watches. Other machines can reach it only where a login is set."""
+    login = os.environ.get(LOGIN_VARIABLE)
+    if login is not None and not all(login.partition(":")):
+        raise InputError(f"{LOGIN_VARIABLE} must be USER:PASSWORD, with neither of them empty.")
+    address = address or ("0.0.0.0" if login else _LOOPBACK[0])
+    if not login and address not in _LOOPBACK:
+        raise InputError(f"Flower listens on {address} only with a login. Set {LOGIN_VARIABLE}.")
+
+    from flower.app import Flower
+    from flower.command import apply_env_options, extract_settings, setup_logging
+    from flower.options import options
+    from flower.urls import settings
+    from tornado.log import enable_pretty_logging
+
+    from refold_tasks.queue.app import make_app
+
+    options.tasks_columns = "name,args,state,received,runtime,worker"
+    options.read_only, options.purge_offline_workers, options.max_tasks = True, 300, 20_000
+    apply_env_options()
+    options.port, options.address, options.logging = port, address, "warning"
+    options.basic_auth = [login] if login else options.basic_auth
+    extract_settings()
+    enable_pretty_logging()
+    setup_logging()
+    flower = Flower(capp=make_app(broker), options=options, **settings)
+    try:
+        port = flower.start_http_server()
+    except (OSError, SystemExit):
+        raise InputError(f"Flower cannot listen on {address}:{port}. Try another --port.") from None
+    print(f"Flower is at http://{address}:{port}", flush=True)
+    flower.start()

@@ -1,0 +1,53 @@
+"""Starting a Celery worker."""
+
+import os
+import socket
+import sys
+from pathlib import Path
+
+from refold_tasks.queue.broker import Broker
+from refold_workers.machine import ONE_THREAD, preload, usable_cores
+
+
+def run_worker(broker: Broker, store: Path, concurrency: int | None) -> int:
+    """Work until stopped. Ctrl-C waits for the running units; SIGTERM hands them back at once."""
+    # Libraries read these as they are imported.
+    os.environ.update(ONE_THREAD, REMAP_SIGTERM="SIGQUIT")
+    from celery import signals
+
+    from refold_tasks.queue.dispatch import Dispatcher
+    from refold_tasks.queue.tasks import register
+    from refold_tasks.version import computation_version
+    from refold_workers.keeper import Keeper
+
+    slots, name = concurrency or usable_cores(), f"refold-{os.getpid()}@{socket.gethostname()}"
+    dispatcher = Dispatcher(broker)
+    register(dispatcher, store)
+    # The keeper's threads get their own connections, which no forked process uses.
+    keeper = Keeper(Dispatcher(Broker(broker.url)), store, name, slots)
+    preload()
+
+    def ready(**_: object) -> None:
+        keeper.start()
+        message = (
+            f"{name} ready: Refold {computation_version()}, concurrency {slots}, store {store}"
+        )
+        print(message, file=sys.__stderr__, flush=True)
+
+    signals.worker_ready.connect(ready, weak=False)
+    worker = dispatcher.app.Worker(
+        hostname=name,
+        concurrency=slots,
+        pool="prefork",
+        loglevel="WARNING",
+        quiet=True,
+        without_mingle=True,
+        without_gossip=True,
+    )
+    parent = os.getpid()
+    try:
+        worker.start()
+    finally:
+        if os.getpid() == parent:
+            keeper.stop()
+    return int(worker.exitcode or 0)
