@@ -22,8 +22,6 @@ from refold_tasks.report.page import shown
 _MOST_ROWS = 60
 _MOST_BARS = 20
 _MOST_BOXES = 6
-_DOSE_METRIC = r"^(?P<structure>.+)_(?P<metric>D|V|AV)(?P<at>\d+(?:\.\d+)?)$"
-_DOSE_AXES = {"D": "Dx: volume x (%)", "V": "Vx: dose x (Gy)", "AV": "AVx: dose x (Gy)"}
 _DESIGNS = {
     "independent": "",
     "paired": " Tests were paired within groups.",
@@ -109,20 +107,6 @@ def draw_boxes(leading: Any, classes: list[str], canvas: Any) -> None:
         axes.remove()
 
 
-def draw_dose_correlations(metrics: Any, canvas: Any) -> None:
-    panels = canvas.subplots(1, metrics["metric"].nunique(), sharey=True, squeeze=False)[0]
-    structures, lines = list(metrics["structure"].unique()[:8]), {}
-    for axes, (metric, points) in zip(panels, metrics.groupby("metric", sort=False), strict=True):
-        axes.axhline(0, color=GREY, linewidth=0.8)
-        for number, name in enumerate(structures):
-            curve = points[points["structure"] == name].sort_values("at")
-            (lines[name],) = axes.plot(curve["at"], curve["spearman"], ".-", color=f"C{number}")
-        axes.set_xlabel(_DOSE_AXES[metric])
-    panels[0].set_ylabel("Spearman's Rs with the outcome")
-    labels = [shortened(name, 28) for name in lines]
-    canvas.legend(lines.values(), labels, loc="outside upper center", ncols=4)
-
-
 def _figures(described: Any, classes: list[str]) -> Iterator[Figure]:
     features = described.drop_duplicates("feature", keep="last").dropna(subset="spearman")
     strongest = features.sort_values("spearman", key=abs, ascending=False).head(_MOST_BARS)
@@ -135,11 +119,6 @@ def _figures(described: Any, classes: list[str]) -> Iterator[Figure]:
         caption = "The numeric features with the smallest p, by outcome: quartiles and range."
         size = (FULL, 2.2 * (1 + (len(leading) > 3)))
         yield Figure("boxes", caption, partial(draw_boxes, leading, classes), size)
-    metrics = features.join(features["feature"].str.extract(_DOSE_METRIC)).dropna(subset="metric")
-    if len(metrics) and metrics.value_counts(["structure", "metric"]).max() >= 3:
-        caption = "Rank correlation with the outcome along each dose-volume histogram."
-        draw = partial(draw_dose_correlations, metrics.astype({"at": float}))
-        yield Figure("dose_correlations", caption, draw, (FULL, 3.4))
 
 
 def section(results: Results) -> Section:

@@ -49,12 +49,12 @@ def draw_importance(leaders: Any, palette: Palette, features: int, canvas: Any) 
     panels = canvas.subplots(1, 1 + int(intervals), sharey=True, squeeze=False)[0]
     rows, colours = range(len(leaders)), _colours(leaders, palette)
     panels[0].barh(rows, leaders["oob_importance"], color=colours)
-    panels[0].set_xlabel("Out-of-bag importance (the best is 1)")
+    panels[0].set_xlabel("Out-of-bag importance\n(the best is 1)")
     name_rows(panels[0], leaders["feature"])
     if intervals:
         panels[1].hlines(rows, leaders["oob_rank_low"], leaders["oob_rank_high"], color=colours)
         panels[1].scatter(leaders["oob_rank"], rows, 14, colours)
-        panels[1].set(xlabel="Rank, and 95% of the bootstraps' ranks", xlim=(0, features + 1))
+        panels[1].set(xlabel="Rank, and its range\nin 95% of bootstraps", xlim=(0, features + 1))
     _family_legend(canvas, palette)
 
 

@@ -169,6 +169,8 @@ def section(results: Results) -> Section:
     if len(models) > 1:
         blocks.append(_comparison_table(results.table("comparisons.csv")))
     first = models.head(_MOST_MODELS)
+    if len(first) < len(models):
+        blocks.append(f"The first {len(first)} models follow; coefficients.csv has them all.")
     caption = "ROC curves on the fitted cases, and their upper left corner enlarged."
     blocks.append(Figure("roc", caption, partial(draw_rocs, scores, first), (FULL, 4.0)))
     for number, name in enumerate(first["model"], 1):
