@@ -69,7 +69,7 @@ def _only_match(
 
 def _matches(alias: str, names: Sequence[str]) -> list[int]:
     """Only * and ? are wildcards, because brackets are common in structure names."""
-    pattern = re.escape(folded(alias)).replace(r"\*", ".*").replace(r"\?", ".")
+    pattern = re.escape(re.sub(r"\*+", "*", folded(alias))).replace(r"\*", ".*").replace(r"\?", ".")
     return [index for index, name in enumerate(names) if re.fullmatch(pattern, folded(name))]
 
 

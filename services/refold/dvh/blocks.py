@@ -63,7 +63,7 @@ def read_blocks(path: Path) -> tuple[Block, list[Block]]:
     """The file's own header, and its structures."""
     blocks = [Block(path)]
     for number, line in enumerate(read_text(path).split("\n"), 1):
-        line, block = line.strip(), blocks[-1]
+        line, block = line.replace('"', "").strip().rstrip(";"), blocks[-1]
         label, colon, text = line.lstrip("#").partition(":")
         if colon:
             parts = _LABEL.match(folded(label).replace(" ", ""))

@@ -14,6 +14,7 @@ from refold.dvh.curve import Dvh
 from refold.dvh.exports import export_histograms
 from refold.dvh.folder import find_plan
 from refold.dvh.metrics import DEFAULT_METRICS, metric
+from refold.dvh.plan import open_plan, plan_histograms
 from refold.errors import InputError
 
 File = str | PathLike[str]
@@ -48,17 +49,11 @@ def dvh_features(
     """
     check_sources(dose, rtstruct, folder, export)
     readers = {name: metric(name) for name in ([metrics] if isinstance(metrics, str) else metrics)}
-    if prescription is not None and not 0 < prescription <= HIGHEST_PRESCRIPTION:
-        raise InputError(
-            f"A prescription of {prescription:g} is not between 0 and {HIGHEST_PRESCRIPTION}. "
-            "Give it in Gy."
-        )
+    check_prescription(prescription)
     if export is not None:
         curves, notes = export_histograms(Path(export), structures, prescription)
     else:
-        from refold.dvh.plan import plan_histograms
-
-        files = find_plan(Path(folder)) if folder else ([Path(dose or "")], Path(rtstruct or ""))
+        files = _plan_files(dose, rtstruct, folder)
         curves, notes = plan_histograms(*files, structures, prescription)
     values: dict[str, float] = {}
     for structure, curve in curves.items():
@@ -66,6 +61,37 @@ def dvh_features(
         notes += _notes(structure, curve, [name for name in own if math.isnan(own[name])])
         values |= {f"{structure}_{name}": value for name, value in own.items()}
     return DvhFeatures(tuple(values), np.array(list(values.values())), tuple(notes), curves)
+
+
+def check_dvh_files(
+    dose: File | None = None,
+    rtstruct: File | None = None,
+    *,
+    folder: File | None = None,
+    export: File | None = None,
+    structures: Mapping[str, Structure] | None = None,
+    prescription: float | None = None,
+) -> None:
+    """Raise what `dvh_features` would, as far as can be told without measuring anything."""
+    check_prescription(prescription)
+    if export is not None:
+        export_histograms(Path(export), structures, prescription)
+    else:
+        open_plan(*_plan_files(dose, rtstruct, folder), structures, prescription)
+
+
+def _plan_files(
+    dose: File | None, rtstruct: File | None, folder: File | None
+) -> tuple[list[Path], Path]:
+    return find_plan(Path(folder)) if folder else ([Path(dose or "")], Path(rtstruct or ""))
+
+
+def check_prescription(prescription: float | None) -> None:
+    if prescription is not None and not 0 < prescription <= HIGHEST_PRESCRIPTION:
+        raise InputError(
+            f"A prescription of {prescription:g} is not between 0 and {HIGHEST_PRESCRIPTION}. "
+            "Give it in Gy."
+        )
 
 
 def check_sources(dose: object, rtstruct: object, folder: object, export: object) -> None:

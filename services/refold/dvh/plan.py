@@ -11,12 +11,27 @@ from refold.dvh.contours import StructureSet
 from refold.dvh.curve import Dvh
 from refold.dvh.dose import Dose, read_dose
 from refold.dvh.grid import DoseGrid
-from refold.dvh.histogram import histogram
 from refold.dvh.slabs import Slab, area_vector, plane_heights, slabs_of
 from refold.errors import InputError
 
 _OUT_OF_PLANE = 0.5
 _WHOLE_COURSE = ("PLAN", "MULTI_PLAN", "FRACTION", "BRACHY")
+
+
+def open_plan(
+    doses: Sequence[Path],
+    rtstruct: Path,
+    structures: Mapping[str, Structure] | None,
+    prescription: float | None,
+) -> tuple[Dose, StructureSet, dict[str, list[int]]]:
+    """The dose, the structure set, and the positions in it of each structure's parts."""
+    drawn = StructureSet(rtstruct)
+    filled = drawn.closed() if structures is None else drawn.filled
+    chosen = choose(structures, drawn.names, filled, rtstruct)
+    dose = read_dose(doses, prescription)
+    for indices in chosen.values():
+        _check_frames(dose, drawn, indices)
+    return dose, drawn, chosen
 
 
 def plan_histograms(
@@ -25,15 +40,11 @@ def plan_histograms(
     structures: Mapping[str, Structure] | None,
     prescription: float | None,
 ) -> tuple[dict[str, Dvh], list[str]]:
-    drawn = StructureSet(rtstruct)
-    filled = drawn.closed() if structures is None else drawn.filled
-    chosen = choose(structures, drawn.names, filled, rtstruct)
-    dose = read_dose(doses, prescription)
+    dose, drawn, chosen = open_plan(doses, rtstruct, structures, prescription)
     curves, notes = {}, list(dose.notes)
     if len(doses) == 1 and dose.summation not in _WHOLE_COURSE:
         notes.append(f"The dose file holds a {dose.summation} dose, which may be part of a plan.")
     for name, indices in chosen.items():
-        _check_frames(dose, drawn, indices)
         curves[name], remarks = _measure(name, indices, drawn, dose.grid)
         notes += remarks
     return curves, list(dict.fromkeys(notes))
@@ -52,6 +63,8 @@ def _check_frames(dose: Dose, drawn: StructureSet, indices: list[int]) -> None:
 def _measure(
     name: str, indices: list[int], drawn: StructureSet, grid: DoseGrid
 ) -> tuple[Dvh, list[str]]:
+    from refold.dvh.histogram import histogram
+
     parts = [drawn.contours(index) for index in indices]
     contours = [contour for part in parts for contour in part]
     normal = _normal(contours)

@@ -84,10 +84,10 @@ def _default_onset(traces: Traces) -> float:
 def _check_time(traces: Traces) -> None:
     if len(traces.time) < _FEWEST_FRAMES:
         raise InputError(f"{traces.source} has only {len(traces.time)} frames. Export it again.")
-    if not (rising := np.diff(traces.time) > 0).all():
+    if not (rising := np.diff(traces.time, prepend=-np.inf) > 0).all():
         raise InputError(
-            f"{traces.source} has a time that is missing or does not rise, after "
-            f"{traces.time[rising.argmin()]:g} s. Give one row for each frame, in order."
+            f"{traces.source} has a time that is missing or does not rise, in frame "
+            f"{rising.argmin() + 1}. Give one row for each frame, in order."
         )
 
 

@@ -73,8 +73,8 @@ def _organs(rng: np.random.Generator, heart: float, left_lung: float) -> list[li
 def _ellipsoid(
     rng: np.random.Generator, volume: float, centre: tuple[int, ...], shape: tuple[float, ...]
 ) -> list[Floats]:
-    radii = shape * np.cbrt(750 * volume / np.pi / np.prod(shape))
-    middle = centre + rng.normal(0, 3, 3)
+    radii = np.array(shape) * np.cbrt(750 * volume / np.pi / np.prod(shape))
+    middle = np.array(centre) + rng.normal(0, 3, 3)
     angles = np.linspace(0, 2 * np.pi, 32, endpoint=False)
     ring = np.column_stack([np.cos(angles), np.sin(angles)]) * radii[:2]
     contours = []

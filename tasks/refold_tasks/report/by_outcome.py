@@ -1,0 +1,32 @@
+"""The cases of each outcome, for sections that draw them apart."""
+
+from typing import NamedTuple
+
+from refold_tasks.report.blocks import BLUE, RED, Results, shortened
+
+
+class OutcomeGroup(NamedTuple):
+    label: str
+    colour: str
+    ids: list[str]
+
+
+def outcome_groups(results: Results, present: set[str]) -> list[OutcomeGroup]:
+    """Of the cases in `present`. Without an outcome they are one group."""
+    cohort = results.step.job.cohort
+    if cohort.y is None:
+        groups = [("All cases", BLUE, cohort.ids)]
+    else:
+        outcome = shortened(results.step.job.study.cohort.outcome or "", 24)
+        groups = [
+            (
+                f"{outcome}: {shortened(name, 16)}",
+                colour,
+                [i for i, y in zip(cohort.ids, cohort.y, strict=True) if y == value],
+            )
+            for value, (name, colour) in enumerate(zip(cohort.classes, (BLUE, RED), strict=True))
+        ]
+    kept = [(label, colour, [i for i in ids if i in present]) for label, colour, ids in groups]
+    return [
+        OutcomeGroup(f"{label} (n = {len(ids)})", colour, ids) for label, colour, ids in kept if ids
+    ]

@@ -1,0 +1,92 @@
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from scipy.stats import spearmanr
+
+import refold_client
+from refold.errors import InputError
+from studies import refold, refold_json
+from unit.dvh.phantoms import BOX, PATIENT, PLANES, dose, linear, prism, rectangle, save, structures
+
+STUDY = """
+name = "plans"
+[cohort]
+table = "cohort.csv"
+id = "case"
+{outcome}
+[features.dose]
+kind = "dvh"
+{keys}
+"""
+KEYS = 'folder = "plan"\nstructures = { heart = ["box", "Coeur*"] }\nprescription = "rx"'
+
+
+def write_study(folder, keys, outcome="", **columns):
+    pd.DataFrame(columns).to_csv(folder / "cohort.csv", index=False)
+    (folder / "study.toml").write_text(STUDY.format(keys=keys, outcome=outcome))
+    return folder / "study.toml"
+
+
+def test_a_cohort_of_folders_with_awkward_cases(tmp_path):
+    plans = {f"flat{n}": (dose(linear([0, 0, 0], n)), structures()) for n in (11, 22, 33)}
+    plans |= {
+        "relative": (dose(linear([0, 0, 0], 0.5), DoseUnits="RELATIVE"), structures(COEUR_1=BOX)),
+        "outside": (dose(), structures(box=prism([rectangle(21, 61, 0, 10)], PLANES))),
+        "no_rx": (dose(DoseUnits="RELATIVE"), structures()),
+        "other_frame": (dose(FrameOfReferenceUID="1.2.3"), structures()),
+        "unnamed": (dose(), structures(Herz=BOX)),
+    }
+    for name, files in plans.items():
+        for number, dataset in enumerate(files):
+            save(dataset, tmp_path / name / f"{number}.dcm")
+    events, rx = [0, 0, 1, 0, 1, 1, 0, 1], [50 if name == "relative" else None for name in plans]
+    columns = {"case": list(plans), "plan": list(plans), "event": events, "rx": rx}
+    study, store = write_study(tmp_path, KEYS, 'outcome = "event"', **columns), tmp_path / "store"
+    job = store / refold_json("run", study, "--store", store, "--workers", 1, status=3)["job"]
+
+    values = pd.read_csv(job / "features/dose/values.csv", index_col="id")
+    assert values["heart_Dmean"].tolist() == approx([11, 22, 33, 25, 57.99], abs=0.01)
+    problems = pd.read_csv(job / "problems.csv").groupby("id")["message"].sum()
+    assert "25% of 'heart' lies outside" in problems["outside"]
+    assert "no prescription" in problems["no_rx"]
+    assert "different frames of reference" in problems["other_frame"]
+    assert "The file holds: Herz" in problems["unnamed"]
+
+    curves = pd.read_parquet(job / "features/dose/curves.parquet").set_index(["id", "dose_gy"])
+    assert curves.loc["flat22"].loc[[21.9, 22.1], "volume_cc"].tolist() == approx([12, 0])
+    rs = pd.read_csv(job / "features/dose/correlations.csv", index_col=["metric", "x"])["spearman"]
+    for key, column in ((("Dx", 50), "heart_D50"), (("Vx", 30), "heart_V30")):
+        assert rs[key] == approx(spearmanr(values[column], events[:5]).statistic)
+    assert len(list(job.glob("figures/features/dose/*.png"))) == 3
+    for file in filter(lambda path: path.is_file(), store.rglob("*")):
+        assert not any(PATIENT.encode(e) in file.read_bytes() for e in ("utf-8", "utf-32-le")), file
+    checked = refold("check", study, status=2)
+    assert "Herz" in checked.stdout + checked.stderr
+
+
+def test_a_real_export_runs_without_an_outcome(tmp_path, public_data):
+    keys = 'export = "dvh"\nstructures = { kidneys = { union = ["left_k*", "right_k*"] } }'
+    export = public_data / "dvh" / "eclipse_text" / "relative_dose.dvh"
+    study = write_study(tmp_path, keys, case=["a"], dvh=[export])
+    job = refold_client.run(study, store=tmp_path / "store", quiet=True, workers=1)
+    values = job.table("features/dose/values.csv").iloc[0]
+    assert values["kidneys_volume"] == approx(154.2 + 155.1, abs=0.1)
+    assert values["kidneys_Dmean"] == approx(0.55 * np.mean([4.7, 24.2]), rel=0.005)
+    assert "Doe" not in (job.path / "report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("keys", "match"),
+    [
+        ('dose = "plan"\nstructures = { a = "A" }', "`dose` with `rtstruct`"),
+        (KEYS + '\nmetrics = ["D95", "Dmedian"]', "'Dmedian' is not a dose-volume metric"),
+        (KEYS + '\nmetrics = ["D95", "d95"]', "same name twice"),
+        ('folder = "plan"\nstructures = { a = { onion = ["A"] } }', "'a' must be a name"),
+        (KEYS.replace('"rx"', "5000"), "Give it in Gy"),
+    ],
+)
+def test_wrong_keys_are_refused_before_any_work(tmp_path, keys, match):
+    study = write_study(tmp_path, keys, case=["a"], plan=["."], rx=[50])
+    with pytest.raises(InputError, match=match):
+        refold_client.run(study, store=tmp_path / "store", quiet=True)
