@@ -48,6 +48,11 @@ def _spelt(setting: str) -> str:
     return f"bin {setting[:5]} {setting[5:]}"
 
 
+def _by_kind(settings: list[str]) -> dict[str, list[str]]:
+    kinds = {kind: [s for s in settings if s.startswith(kind)] for kind in ("width", "count")}
+    return {kind: names for kind, names in kinds.items() if names}
+
+
 def _robustness_blocks(results: Results) -> list[Block]:
     summary, least = results.summary, results.settings.robustness.min_icc
     iccs, at = results.table("icc.csv"), _spelt(summary["setting"])
@@ -99,8 +104,7 @@ def _class_table(own: "DataFrame", least: float, at: str) -> Table:
 
 def _draw_grades(iccs: "DataFrame", own: str, figure: Any) -> None:
     settings = list(iccs["setting"].unique())
-    kinds = {kind: [s for s in settings if s.startswith(kind)] for kind in ("width", "count")}
-    kinds = {kind: names for kind, names in kinds.items() if names}
+    kinds = _by_kind(settings)
     ratios = [len(names) for names in kinds.values()]
     (panels,) = figure.subplots(1, len(kinds), sharey=True, squeeze=False, width_ratios=ratios)
     grades = [grade for grade in GRADES if grade != "undefined" or (iccs["grade"] == grade).any()]
@@ -167,8 +171,12 @@ def _robustness_methods(results: Results) -> str:
     rules, summary = results.settings.robustness, results.summary
     moves = listed([f"{grow:+d}" for grow in sorted(set(rules.grow) - {0})], 20)
     boundary = "outer boundary" if rules.boundary == "outer" else "inner and outer boundaries"
+    bins = [
+        f"bin {kind}{'s' * (len(names) > 1)} {listed([n.removeprefix(kind) for n in names], 60)}"
+        for kind, names in _by_kind(summary["settings"]).items()
+    ]
     return (
-        f"Extraction was repeated at {len(summary['settings'])} discretisation(s) with the mask's "
+        f"Extraction was repeated at {', and at '.join(bins)}, with the mask's "
         f"{boundary} moved in plane by {moves} pixels. Robustness was the two-way mixed, "
         f"single-rater consistency ICC across these masks and the original, over "
         f"{summary['icc_cases']:,} cases; the {summary['robust']:,} features with an ICC of at "
