@@ -44,7 +44,9 @@ def with_refold(shapes, indices, rng):
     gram, everyone = Gram.of(shapes - shapes.mean(axis=0)), np.ones(CASES)
     whole = fit_remodeling(gram, indices, NAMES, everyone, Regression())
     for size in SIZES:
-        weights = np.array([draw_subsample(np.arange(CASES), everyone, size, rng) for _ in range(TRIALS)])
+        weights = np.array(
+            [draw_subsample(np.arange(CASES), everyone, size, rng) for _ in range(TRIALS)]
+        )
         found = angles(remodeling_directions(gram, indices, weights, Regression()), whole.scores)
         yield weights[0] > 0, found[0]
 

@@ -11,7 +11,9 @@ from sklearn.cross_decomposition import PLSRegression
 
 
 def ikpls_slopes(shapes, index):
-    model = PLS(algorithm=1, center_X=False, center_Y=False, scale_X=False, scale_Y=False, copy=False)
+    model = PLS(
+        algorithm=1, center_X=False, center_Y=False, scale_X=False, scale_Y=False, copy=False
+    )
     model.fit(shapes, index[:, None], 1)
     return model.B[0].ravel()
 
@@ -35,7 +37,9 @@ def components(shapes, indices, slopes_of, deflate):
 
 def main():
     folder = Path(sys.argv[1])
-    shapes, indices, subsets = (np.load(folder / f"{n}.npy") for n in ("shapes", "indices", "subsets"))
+    shapes, indices, subsets = (
+        np.load(folder / f"{n}.npy") for n in ("shapes", "indices", "subsets")
+    )
     whole, results = components(shapes.copy(), indices, ikpls_slopes, False), {}
     for name, slopes_of, deflate in (
         ("scikit-learn", scikit_learn_slopes, True),

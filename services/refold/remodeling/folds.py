@@ -3,7 +3,7 @@
 import numpy as np
 
 from refold.arrays import Floats
-from refold.remodeling.gram import Gram, dot
+from refold.remodeling.gram import Direction, Gram, dot
 from refold.remodeling.principal import principal_directions
 from refold.remodeling.sequence import Order, Regression, order_by_variance, remodeling_directions
 
@@ -26,8 +26,12 @@ def remodeling_scores(
     return gram.direction(loadings, weights).scores.T
 
 
-def principal_scores(gram: Gram, weights: Floats, cohort_scores: Floats) -> Floats:
-    """The sign of a principal component is arbitrary; each takes that of the cohort's."""
-    directions = principal_directions(gram, weights[None], cohort_scores.shape[1])
-    loadings, scores = (np.vstack(part) for part in zip(*directions, strict=True))
-    return np.where(dot(loadings, cohort_scores.T) < 0, -scores, scores).T
+def matched_principal_directions(
+    gram: Gram, weights: Floats, cohort_scores: Floats
+) -> list[Direction]:
+    """The sign of a principal component is arbitrary; in each fit, it follows the cohort's."""
+    directions = principal_directions(gram, weights, cohort_scores.shape[1])
+    return [
+        direction.scaled(np.where(dot(direction.loadings, scores) < 0, -1.0, 1.0))
+        for direction, scores in zip(directions, cohort_scores.T, strict=True)
+    ]

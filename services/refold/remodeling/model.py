@@ -57,7 +57,7 @@ def fit_remodeling(
 
 def fit_principal(gram: Gram, count: int) -> Components:
     """At most `count` principal components, each with its largest coordinate positive."""
-    if not gram.total > 0:
+    if not np.ptp(gram.shapes, axis=0).any():
         raise InputError("Every case has the same shape. Check that each has its own file or row.")
     weights = np.ones(len(gram.shapes))
     directions = principal_directions(gram, weights[None], min(count, len(weights)))
@@ -74,7 +74,8 @@ def _vectors(gram: Gram, directions: Sequence[Direction]) -> Floats:
 
 
 def _components(gram: Gram, vectors: Floats, weights: Floats) -> Components:
-    scores = gram.shapes @ vectors
+    # Unlike a BLAS product, this gives copies of a shape equal scores, by which folds know them.
+    scores = np.einsum("np,kp->nk", gram.shapes, np.ascontiguousarray(vectors.T))
     return Components(vectors, centred(scores.T, weights).T, (scores**2).sum(axis=0) / gram.total)
 
 

@@ -1,9 +1,18 @@
 """How far components turn when they are fitted to part of the cohort."""
 
+from itertools import count
+
 import numpy as np
 
 from refold.arrays import Floats, Ints
 from refold.remodeling.gram import Direction
+
+
+def even_sizes(least: int, pool: int) -> list[int]:
+    """Up to 19 round sizes below that of the pool, such as 100, 200, ... 1900 for 1,991."""
+    steps = (step * 10**power for power in count() for step in (1, 2, 5))
+    step = next(step for step in steps if pool <= 20 * step)
+    return [size for size in range(step, pool, step) if size >= least]
 
 
 def draw_subsample(groups: Ints, pool: Floats, size: int, rng: np.random.Generator) -> Floats:

@@ -9,9 +9,13 @@ import numpy as np
 from refold.arrays import Floats, Ints
 from refold.shapes.alignment import align, dissimilarities, sizes
 
-# Hearts lie within about 0.25 of a typical one, and points in another order near 1.
-_UNLIKE = 0.35
-_TIMES_USUAL = 4
+OUT_OF_CORRESPONDENCE = (
+    "It is not in correspondence with the other cases: {}. Fit the same template to every case."
+)
+
+# Procrustes distances. Hearts lie about 0.1 from one another and at most 0.2 from their mean;
+# with the points of one surface in four shuffled, 0.4 or more.
+_UNLIKE, _STRANGER = 0.2, 0.35
 _TIMES_LARGER = 5
 # Of their size: about 10 mm or 20 degrees, which is more than anatomy accounts for.
 _APART = 0.3
@@ -25,48 +29,48 @@ def face_signature(faces: Ints) -> str:
     return hashlib.sha256(corners[np.lexsort(corners.T)].tobytes()).hexdigest()
 
 
-def unlike_layouts(counts: Sequence[int], signatures: Sequence[str]) -> dict[int, str]:
-    """By position, what is wrong with each mesh whose points or faces are not the usual ones."""
-    usual_count, usual_faces = Counter(zip(counts, signatures, strict=True)).most_common(1)[0][0]
+def unlike_layouts(
+    layouts: Sequence[tuple[int, str]], usual: tuple[int, str] | None = None
+) -> dict[int, str]:
+    """By position, what is wrong with each number of points and face signature that is unusual."""
+    usual_count, usual_faces = usual or Counter(layouts).most_common(1)[0][0]
     faults = {}
-    for case, (count, signature) in enumerate(zip(counts, signatures, strict=True)):
+    for case, (count, signature) in enumerate(layouts):
         if count != usual_count:
-            faults[case] = f"it has {count} points where the others have {usual_count}"
+            faults[case] = f"it has {count} points where they have {usual_count}"
         elif signature != usual_faces:
             faults[case] = "its faces join other points than theirs do"
     return faults
 
 
-def typical_case(points: Floats) -> int:
-    """One of the cases that is like most others."""
-    sample = points[:: -(-len(points) // _SAMPLE)]
-    candidates = np.linspace(0, len(points) - 1, _CANDIDATES).astype(int)
-    distances = [np.median(dissimilarities(sample, points[case])) for case in candidates]
-    return int(candidates[np.argmin(distances)])
+def sample_of(count: int) -> slice:
+    return slice(None, None, -(-count // _SAMPLE))
 
 
-def unlike_shapes(points: Floats, others: Floats | None = None) -> dict[int, str]:
-    """By position, what is wrong with each case that no heart among the others could be."""
-    others = points if others is None else others
-    reference = others[typical_case(others)]
-    distances, ratios = dissimilarities(points, reference), sizes(points) / np.median(sizes(others))
-    usual = np.median(distances if others is points else dissimilarities(others, reference))
-    if usual > _UNLIKE:
-        return {}
+def usual_shape(points: Floats) -> Floats | None:
+    """The median of some of the cases, once aligned; None if they are not shapes of one kind."""
+    sample = points[sample_of(len(points))]
+    candidates = sample[np.linspace(0, len(sample) - 1, _CANDIDATES).astype(int)]
+    distances = [np.median(dissimilarities(sample, candidate)) for candidate in candidates]
+    if min(distances) > _UNLIKE:
+        return None
+    return np.asarray(np.median(align(sample, candidates[np.argmin(distances)]), axis=0))
+
+
+def unlike_shapes(points: Floats, usual: Floats) -> dict[int, str]:
+    """By position, what is wrong with each case that cannot be a heart like the usual one."""
+    ratios = sizes(points) / sizes(usual[None])
     faults = {
         int(case): f"it is {ratios[case]:.3g} times their size, as if in other units"
         for case in np.flatnonzero((ratios > _TIMES_LARGER) | (ratios < 1 / _TIMES_LARGER))
     }
-    for case in np.flatnonzero(distances > max(_UNLIKE, _TIMES_USUAL * usual)):
+    for case in np.flatnonzero(dissimilarities(points, usual) > _STRANGER):
         faults[int(case)] = "its points are in another order, or mirrored"
     return faults
 
 
-def lie_apart(points: Floats) -> bool:
-    """Whether like shapes lie in different places or face different ways, as in a scanner."""
-    sample = points[:: -(-len(points) // _SAMPLE)]
-    reference = sample[typical_case(sample)]
-    if np.median(dissimilarities(sample, reference)) > _UNLIKE:
-        return False
-    moves = np.sqrt(((align(sample, reference) - sample) ** 2).sum(axis=2).mean(axis=1))
+def lie_apart(points: Floats, usual: Floats) -> bool:
+    """Whether the cases lie in different places or face different ways, as in a scanner."""
+    sample = points[sample_of(len(points))]
+    moves = np.sqrt(((align(sample, usual) - sample) ** 2).sum(axis=2).mean(axis=1))
     return bool(np.median(moves) > _APART * np.median(sizes(sample)))

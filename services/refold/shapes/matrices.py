@@ -1,6 +1,7 @@
 """Matrices of numbers, from delimited text or NumPy files."""
 
 import csv
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,27 +20,36 @@ _ID_HEADERS = ("id", "case", "patient", "subject", "name")
 @dataclass(frozen=True)
 class Matrix:
     path: Path
-    values: Floats  # NaN where a cell is empty
+    values: Floats  # NaN where a cell is empty; from a NumPy file, mapped and of its own type
     labels: list[str] | None = None  # of the rows, where the first column names them
 
-    def for_cases(self, ids: Sequence[str]) -> Floats:
-        """One row for each case: by label where rows have them, else in order."""
-        if len(self.values) != len(ids):
-            turned = " It may need transposing." if self.values.shape[1] == len(ids) else ""
+    def rows_for(self, ids: Sequence[str], positions: Ints, table_rows: int) -> Ints:
+        """Each case's row: by its id where rows are named, else by its position in the table."""
+        if self.labels is not None:
+            return self._named_rows(ids, self.labels)
+        if len(self.values) != table_rows:
+            turned = " It may need transposing." if self.values.shape[1] == table_rows else ""
             raise InputError(
                 f"{self.path} has {len(self.values)} rows of shapes, but the cohort has "
-                f"{len(ids)}. Give one row for each case, in the cohort's order.{turned}"
+                f"{table_rows}. Give one row for each case, in the table's order.{turned}"
             )
-        if self.labels is None:
-            return self.values
-        row_of = {label: row for row, label in enumerate(self.labels)}
+        first, others = self.values[:, 0], self.values[:9, 1:]
+        if self.values.shape[1] % 3 == 1 and not (first % 1).any() and (others % 1).any():
+            raise InputError(
+                f"The first column of {self.path} looks like ids, not coordinates. Remove it, or "
+                "add a header that calls it 'id'."
+            )
+        return positions
+
+    def _named_rows(self, ids: Sequence[str], labels: list[str]) -> Ints:
+        counts, row_of = Counter(labels), {label: row for row, label in enumerate(labels)}
         for case in ids:
-            if case not in row_of:
+            if counts[case] != 1:
                 raise InputError(
-                    f"{self.path} names its rows ('{self.labels[0]}', ...), but none is case "
-                    f"'{case}'. Use the cohort's ids, or remove that column."
+                    f"{self.path} names its rows ('{labels[0]}', ...), and has {counts[case]} for "
+                    f"the case '{case}'. Give one row for each of the cohort's ids."
                 )
-        return self.values[[row_of[case] for case in ids]]
+        return np.array([row_of[case] for case in ids])
 
 
 def read_matrix(path: Path, id_column: str | None = None) -> Matrix:
@@ -77,7 +87,7 @@ def _read_array(path: Path) -> Floats:
         ) from error
     if not isinstance(values, np.ndarray) or values.dtype.kind not in "fiu" or not values.size:
         raise InputError(f"{path} does not hold an array of numbers. Save it with numpy.save.")
-    return np.asarray(values.reshape(len(values) if values.ndim > 1 else 1, -1), np.float64)
+    return np.asarray(values.reshape(len(values) if values.ndim > 1 else 1, -1))
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ from refold.errors import InputError
 from refold.shapes.matrices import MATRIX_SUFFIXES, read_matrix
 from refold.text import read_bytes, read_text
 
+NO_FACES = np.empty((0, 3), np.int64)
+
 _READERS = {
     ".obj": ("vtkIOGeometry", "vtkOBJReader"),
     ".vtk": ("vtkIOLegacy", "vtkDataSetReader"),
@@ -75,7 +77,7 @@ def _point_list(path: Path) -> Mesh:
     values = read_matrix(path).values
     if values.size % 3 or (values.shape[1] != 3 and min(values.shape) > 1):
         raise InputError(f"{path} is not one case's points. Give x, y and z on each row.")
-    return Mesh(values.reshape(-1, 3), np.empty((0, 3), np.int64))
+    return Mesh(values.reshape(-1, 3).astype(float), NO_FACES)
 
 
 def _vtk(module: str, name: str) -> Any:
@@ -132,7 +134,7 @@ def _triangles(path: Path, data: Any) -> Ints:
     kinds = [data.GetPolys(), data.GetStrips()] if polygons else [data.GetCells()]
     if not polygons and data.GetMaxSpatialDimension() > 2:
         raise InputError(f"{path} is a mesh of solid cells. Export its endocardial surface.")
-    faces = [np.empty((0, 3), np.int64)]
+    faces = [NO_FACES]
     for is_strip, cells in enumerate(kinds):
         offsets = as_array(cells.GetOffsetsArray()).astype(np.int64)
         corners = as_array(cells.GetConnectivityArray())

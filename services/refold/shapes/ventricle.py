@@ -44,6 +44,11 @@ class Phase:
             )
         return phase
 
+    def moved_to(self, points: Floats) -> "Phase":
+        """The same surfaces through another case's points, where one mesh holds both."""
+        inner, outer = self.endocardium, self.epicardium
+        return Phase(Chamber(points, inner.surface), outer and Chamber(points, outer.surface))
+
     @property
     def encloses_more(self) -> bool:
         """Whether the epicardium has other valves too, as that of both ventricles has."""

@@ -11,28 +11,24 @@ from refold.landmarks.geometry import coordinate_names
 from refold.landmarks.placing import view_landmarks
 from refold.shapes.chamber import Chamber
 from refold.shapes.surface import find_surfaces
-from refold.shapes.ventricle import INDICES, Phase, body_surface_area, measure
+from refold.shapes.ventricle import body_surface_area
 from refold.synthetic.ventricle import Cup, Heart, cup_faces, draw_heart
 
 NEW_CASES = 5
 _INFARCT_EVERY = 4
-_SURFACE_NOISE, _CLICK_NOISE = 0.3, 1.0  # mm
+_SURFACE_NOISE, _CLICK_NOISE = 0.1, 1.0  # mm
 
 
 def write_shape_cohort(folder: Path, cases: int = 600, seed: int = 0) -> None:
     """Write cohort.csv, ed.npy, es.npy and faces.csv, and five more cases under new/."""
     rng, rows, shapes = np.random.default_rng(seed), [], []
-    (surface,) = find_surfaces(Cup().points(), cup_faces())
     for row, heart in _people(rng, cases + NEW_CASES):
-        points = heart.points()
-        chambers = [Chamber(cup, surface) for cup in points]
-        measures = measure(Phase(*chambers[:2]), Phase(*chambers[2:]), row["bsa"], None)
         truth = {f"true_{name}": value for name, value in heart.truth.items()}
-        rows.append(row | {name: measures[name] for name in INDICES} | truth)
-        shapes.append(points + rng.normal(0, _SURFACE_NOISE, points.shape))
+        rows.append(row | truth)
+        shapes.append(rng.normal(heart.points(), _SURFACE_NOISE))
     phases = np.array(shapes, np.float32).reshape(len(rows), 2, -1)
     _write(folder / "cohort.csv", rows[:cases])
-    _write(folder / "new" / "cases.csv", [{"case": row["case"]} for row in rows[cases:]])
+    _write(folder / "new" / "cases.csv", rows[cases:])
     for phase, name in enumerate(("ed.npy", "es.npy")):
         np.save(folder / name, phases[:cases, phase])
         np.save(folder / "new" / name, phases[cases:, phase])

@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 
 from refold.errors import InputError
 from refold.remodeling.estimator import RemodelingComponents
-from refold.remodeling.folds import principal_scores, remodeling_scores
+from refold.remodeling.folds import matched_principal_directions, remodeling_scores
 from refold.remodeling.gram import Gram
 from refold.remodeling.latent import latent_errors
 from refold.remodeling.model import fit_principal, fit_remodeling, shapes_at_logistic_scores
@@ -99,7 +99,8 @@ def test_principal_components_match_scikit_learn(cases):
     weights = np.random.default_rng(0).poisson(0.9, cases)
     pca.fit(np.repeat(shapes, weights, axis=0))
     signs = np.sign((pca.components_ @ fitted.vectors).diagonal())
-    found = principal_scores(gram, weights * 1.0, fitted.scores)
+    directions = matched_principal_directions(gram, weights[None] * 1.0, fitted.scores)
+    found = np.vstack([direction.scores for direction in directions]).T
     np.testing.assert_allclose(found, pca.transform(shapes) * signs, atol=1e-7)
     assert fit_principal(gram_of(shapes[:, :3]), 6).vectors.shape == (3, 3)
 

@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from refold.shapes.alignment import align, procrustes_mean
-from refold.shapes.correspondence import lie_apart, unlike_layouts, unlike_shapes
+from refold.shapes.correspondence import lie_apart, unlike_layouts, unlike_shapes, usual_shape
 from refold.synthetic.ventricle import draw_heart
 
 
@@ -30,20 +30,19 @@ def test_alignment_is_scipys_rotation_and_undoes_any_pose(hearts):
 
 
 def test_scanner_coordinates_are_told_from_aligned_and_from_arbitrary_data(hearts):
-    assert not lie_apart(hearts)
-    assert lie_apart(scattered(hearts))
+    assert not lie_apart(hearts, usual_shape(hearts))
+    assert lie_apart(scattered(hearts), usual_shape(scattered(hearts)))
     noise = np.random.default_rng(0).normal(size=hearts.shape)
-    assert not lie_apart(noise)
-    assert unlike_shapes(noise) == {}
+    assert usual_shape(noise) is None
 
 
 def test_cases_out_of_correspondence_are_found_in_any_pose(hearts):
     hearts = scattered(hearts)
-    assert unlike_shapes(hearts) == {}
+    assert unlike_shapes(hearts, usual_shape(hearts)) == {}
     hearts[0] = np.random.default_rng(0).permutation(hearts[0])
     hearts[4] /= 10
     hearts[9, :, 0] *= -1
-    faults = unlike_shapes(hearts)
+    faults = unlike_shapes(hearts, usual_shape(hearts))
     assert sorted(faults) == [0, 4, 9]
     assert "units" in faults[4]
-    assert sorted(unlike_layouts([5, 6, 6, 6], ["a", "a", "b", "a"])) == [0, 2]
+    assert sorted(unlike_layouts([(5, "a"), (6, "a"), (6, "b"), (6, "a")])) == [0, 2]

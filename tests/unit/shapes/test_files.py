@@ -14,6 +14,10 @@ VALUES = np.random.default_rng(0).normal(0, 20, (4, 6)).round(3)
 IDS = ["007", "8", "9", "10"]
 
 
+def rows_of(matrix, ids):
+    return matrix.values[matrix.rows_for(ids, np.arange(len(ids)), len(ids))]
+
+
 def write_obj(path, corner="{}"):
     lines = [f"v {x} {y} {z}" for x, y, z in POINTS] + ["vn 0 0 1", "vt 0 1"] * ("/" in corner)
     lines += ["f " + " ".join(corner.format(point + 1) for point in face) for face in FACES]
@@ -100,17 +104,20 @@ def test_damaged_obj_files_are_refused(tmp_path, text):
 )
 def test_matrices_as_people_save_them(tmp_path, options):
     pd.DataFrame(VALUES).to_csv(tmp_path / "m.csv", **options)
-    np.testing.assert_array_equal(read_matrix(tmp_path / "m.csv").for_cases(IDS), VALUES)
+    np.testing.assert_array_equal(rows_of(read_matrix(tmp_path / "m.csv"), IDS), VALUES)
 
 
 def test_named_rows_are_matched_by_id(tmp_path):
     pd.DataFrame(VALUES, pd.Index(IDS, name="MRN"), list("abcdef"))[::-1].to_csv(tmp_path / "m.csv")
     matrix = read_matrix(tmp_path / "m.csv", "mrn")
-    np.testing.assert_array_equal(matrix.for_cases(IDS), VALUES)
-    with pytest.raises(InputError, match="none is case '7'"):
-        matrix.for_cases(["7", *IDS[1:]])
+    np.testing.assert_array_equal(rows_of(matrix, IDS), VALUES)
+    with pytest.raises(InputError, match="0 for the case '7'"):
+        rows_of(matrix, ["7", *IDS[1:]])
+    np.save(tmp_path / "m.npy", np.column_stack([[7, 8, 9, 10], VALUES]))
     with pytest.raises(InputError, match="4 rows of shapes, but the cohort has 3"):
-        matrix.for_cases(IDS[1:])
+        rows_of(read_matrix(tmp_path / "m.npy"), IDS[1:])
+    with pytest.raises(InputError, match="looks like ids"):
+        rows_of(read_matrix(tmp_path / "m.npy"), IDS)
 
 
 def test_gaps_are_kept_and_other_faults_are_placed(tmp_path):
