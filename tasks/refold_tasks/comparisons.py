@@ -1,17 +1,92 @@
-"""The study's models side by side."""
+"""The study's models compared in pairs, on the resamples and the cases that they share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from itertools import combinations
+from pathlib import Path
 from typing import Any
 
-from refold_tasks.files import Arrays
+import numpy as np
+
+from refold.arrays import Floats
+from refold_tasks.csvs import write_csv
+from refold_tasks.files import Arrays, read_arrays
 from refold_tasks.settings import Settings
 from refold_tasks.steps import Outcome, Step
 
+COLUMNS = (
+    "model_a", "model_b", "auc_a", "auc_b", "difference", "difference_low", "difference_high",
+    "p_value", "p_holm", "cases", "bootstraps",
+)  # fmt: skip
+PUBLISHED_COLUMNS = (
+    "auc_a_published", "auc_b_published", "difference_published", "p_wilcoxon_published",
+    "p_mann_whitney_published",
+)  # fmt: skip
+
+
+def _paired(first: Floats, second: Floats) -> Floats:
+    """Two rows, of the resamples for which both models have an AUC."""
+    count = min(len(first), len(second))
+    both = np.array([first[:count], second[:count]])
+    return both[:, ~np.isnan(both).any(axis=0)]
+
+
+def _nested(a: str, b: str, kept: Mapping[str, Arrays]) -> dict[str, Any]:
+    from refold.validation.resampling import mean_of
+    from refold.validation.significance import compare
+
+    place = kept[a]["models"].tolist().index
+    repeats, bootstraps = (
+        _paired(kept[a][part][:, place(b)], kept[b][part][:, place(a)])
+        for part in ("repeat", "bootstrap")
+    )
+    found = compare(repeats[0] - repeats[1], bootstraps[0] - bootstraps[1])
+    values = (
+        a, b, *map(mean_of, repeats), found.estimate, found.low, found.high, found.p_value, None,
+        int(kept[a]["cases"][place(b)]), bootstraps.shape[1],
+    )  # fmt: skip
+    return dict(zip(COLUMNS, values, strict=True))
+
+
+def _published(first: Arrays, second: Arrays) -> dict[str, float]:
+    """The papers' tests take resamples for independent data, so more of them lower p."""
+    both = _paired(first["bootstrap_published"], second["bootstrap_published"])
+    if not both.size:
+        both = _paired(first["repeat_published"], second["repeat_published"])
+    if not both.size:
+        return {}
+    from scipy import stats
+
+    a, b = both.round(12)
+    differences = (a - b).round(12)
+    signed_rank = stats.wilcoxon(differences).pvalue if differences.any() else 1.0
+    rank_sum = stats.mannwhitneyu(a, b).pvalue if np.ptp([a, b]) else 1.0
+    values = a.mean(), b.mean(), differences.mean(), signed_rank, rank_sum
+    return dict(zip(PUBLISHED_COLUMNS, map(float, values), strict=True))
+
 
 class Comparisons(Step[Settings]):
+    @property
+    def folder(self) -> Path:
+        return self.job.folder.path
+
     def needs(self) -> list[Step[Any]]:
         entries = self.job.study.entries
         return [self.job.steps[entry.stage] for entry in entries if entry.kind == "model"]
 
+    def models(self) -> list[Step[Any]]:
+        """Those that were not skipped."""
+        return [step for step in self.needs() if "skipped" not in step.outcome().summary]
+
     def reduce(self, results: Iterator[Arrays]) -> Outcome:
-        return Outcome()
+        from refold.validation.significance import holm
+
+        models = self.models()
+        kept = {step.name: read_arrays(step.work_folder / "aucs.npz") for step in models}
+        rows = [
+            _nested(a, b, kept) | _published(kept[a], kept[b]) for a, b in combinations(kept, 2)
+        ]
+        names = COLUMNS + PUBLISHED_COLUMNS * any(step.settings.published for step in models)
+        table: dict[str, Any] = {name: [row.get(name) for row in rows] for name in names}
+        table["p_holm"] = holm(np.array(table["p_value"], float))
+        write_csv(self.folder / "comparisons.csv", table)
+        return Outcome({"pairs": len(rows)})

@@ -2,10 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from refold.arrays import Bools, Floats, Ints
+
+
+class Whole(NamedTuple):
+    """The cohort on which resamples are drawn, so that models of different parts share them."""
+
+    y: Floats
+    groups: Ints
+    rows: Ints  # where the cases are in it, in rising order
 
 
 @dataclass(frozen=True)
@@ -16,14 +25,32 @@ class Cases:
     indicators: Bools  # the columns that stand for one level of a text predictor
     # Where some columns are themselves learnt from cases: x as learnt under training weights.
     refit: Callable[[Floats], Floats] | None = None
+    part_of: Whole | None = None
 
     def learnt_from(self, weights: Floats) -> "Cases":
         return replace(self, x=self.refit(weights), refit=None) if self.refit else self
 
+    def whole(self) -> Whole:
+        return self.part_of or Whole(self.y, self.groups, np.arange(len(self.y)))
+
+    def with_outcome(self, y: Floats) -> "Cases":
+        whole = self.whole()
+        everyone = whole.y.copy()
+        everyone[whole.rows] = y
+        return replace(self, y=y, part_of=whole._replace(y=everyone))
+
+    def keeping(self, columns: Bools) -> "Cases":
+        """With every other column made constant, so that no model can use it."""
+        return replace(self, x=np.where(columns, self.x, 0.0), refit=None)
+
     def by_row(self, counts: Floats) -> "Cases":
-        """Each row `counts` times over, every copy a group of its own. This leaks."""
-        rows = np.repeat(np.arange(len(counts)), counts.astype(int))
-        return Cases(self.x[rows], self.y[rows], np.arange(len(rows)), self.indicators)
+        """Each row of the whole `counts` times over, every copy a group of its own. This leaks."""
+        y, _, rows = self.whole()
+        drawn = np.repeat(np.arange(len(y)), counts.astype(int))
+        places = np.flatnonzero(np.isin(drawn, rows))
+        own = np.searchsorted(rows, drawn[places])
+        whole = Whole(y[drawn], np.arange(len(drawn)), places)
+        return Cases(self.x[own], self.y[own], np.arange(len(own)), self.indicators, None, whole)
 
 
 def typical_values(x: Floats, indicators: Bools) -> Floats:

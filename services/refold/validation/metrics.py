@@ -1,10 +1,11 @@
-"""AUCs and ROC curves that compare cases only within one test fold."""
+"""Measures of predictions. AUCs and ROC curves compare cases only within one test fold."""
 
 import numpy as np
 
-from refold.arrays import Floats, Ints
+from refold.arrays import Bools, Floats, Ints
 
 LEAST_BOOTSTRAPS = 50
+MEASURES = ("brier", "rs", "sensitivity", "specificity", "accuracy")
 
 # A bootstrap holds about 63.2% of the cases, so its AUC varies more than the cohort's does.
 _BOOTSTRAP_SHRINKAGE = 0.8
@@ -42,7 +43,46 @@ def mean_roc(y: Floats, scores: Floats, fold_of: Ints, false_positive_rates: Flo
         if hits[-1] and alarms[-1]:
             curves.append(np.interp(false_positive_rates, alarms / alarms[-1], hits / hits[-1]))
             pairs.append(hits[-1] * alarms[-1])
+    if not curves:
+        return np.full(len(false_positive_rates), np.nan)
     return np.asarray(np.average(curves, axis=0, weights=pairs))
+
+
+def youden_threshold(y: Floats, scores: Floats, weights: Floats) -> float:
+    """Midway between the two scores where sensitivity plus specificity is greatest."""
+    order = np.argsort(scores)
+    ordered, prevalence = scores[order], weights @ y / weights.sum()
+    gains = np.cumsum((weights * (prevalence - y))[order])[:-1]
+    gains[ordered[:-1] == ordered[1:]] = -np.inf
+    best = int(np.argmax(gains >= gains.max() - 1e-9))
+    return float(ordered[best] + ordered[best + 1]) / 2
+
+
+def rank_correlation(y: Floats, scores: Floats, weights: Floats) -> float:
+    """Spearman's correlation with the outcome; 0 where all scores are equal."""
+    positives, negatives = _weights_by_score(y, scores, weights)
+    counts = positives + negatives
+    ranks = np.cumsum(counts) - counts / 2 - counts.sum() / 2
+    spread = (counts @ ranks**2) * positives.sum() * negatives.sum() / counts.sum()
+    return float(positives @ ranks / np.sqrt(spread)) if spread else 0.0
+
+
+def measures(
+    y: Floats, probabilities: Floats, weights: Floats, thresholds: Floats | float
+) -> dict[str, float]:
+    """The `MEASURES`. A case above its threshold is called positive."""
+    right = (probabilities > thresholds) == y
+
+    def mean(values: Floats | Bools, among: Floats) -> float:
+        return float(among @ values / among.sum()) if among.any() else float("nan")
+
+    return {
+        "brier": mean((y - probabilities) ** 2, weights),
+        "rs": rank_correlation(y, probabilities, weights),
+        "sensitivity": mean(right, weights * y),
+        "specificity": mean(right, weights * (1 - y)),
+        "accuracy": mean(right, weights),
+    }
 
 
 def half_width(bootstrap_values: Floats) -> float | None:

@@ -4,18 +4,22 @@ Random numbers are keyed by the seed, the kind of resample and its number. Any r
 computed alone, in any order, and models of the same cohort meet the same folds.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 
-from refold.arrays import Floats, Ints
+from refold.arrays import Bools, Floats, Ints
+from refold.models.fits import can_test
 from refold.validation.cases import Cases, impute
 from refold.validation.folds import assign_folds, draw_bootstrap, permute_outcome, split_weights
-from refold.validation.metrics import auc
+from refold.validation.metrics import MEASURES, auc, measures
 from refold.validation.pipeline import FittedPipeline, Recipe, fit_pipeline
 
-RIDGE_TOP = 10
+TOP = 10
+METRICS = ("auc", "auc_pooled", *MEASURES, "features", "tuned", "fits")
 
 
 class Draw(IntEnum):
@@ -23,6 +27,7 @@ class Draw(IntEnum):
     REPEAT = 1
     BOOTSTRAP = 2
     PERMUTATION = 3
+    CENTRE = 4
 
 
 def generator(seed: int, draw: Draw, number: int) -> np.random.Generator:
@@ -35,93 +40,130 @@ class CrossValidation:
     weights: Floats  # 0 for rows that were not drawn or could not be predicted
     fold_of: Ints
     probabilities: Floats
-    coefficients: Floats  # standardised, one row for each fit
+    thresholds: Floats  # by row, the one that its fold's training rows chose
+    effects: Floats  # standardised coefficients or importances, one row for each fit
     selected: Floats  # by column, the share of the fits that selected it
-    penalties: Floats
+    tuned: Floats  # by fit: lambda, or whatever else the model tunes
 
-    @property
+    @cached_property
     def auc(self) -> float:
         return auc(self.y, self.probabilities, self.weights, self.fold_of)
 
+    def auc_among(self, rows: Bools) -> float:
+        if rows.all():
+            return self.auc
+        return auc(self.y, self.probabilities, self.weights * rows, self.fold_of)
+
     def metrics(self) -> dict[str, float]:
-        if not len(self.penalties):
-            names = ("auc", "auc_pooled", "brier", "accuracy", "features", "lambda")
-            return {**dict.fromkeys(names, float("nan")), "fits": 0}
-        errors = self.y - self.probabilities
+        if not len(self.tuned):
+            return {**dict.fromkeys(METRICS, float("nan")), "fits": 0}
+        known = self.tuned[~np.isnan(self.tuned)]
         return {
             "auc": self.auc,
             "auc_pooled": auc(self.y, self.probabilities, self.weights),
-            "brier": np.average(errors**2, weights=self.weights),
-            "accuracy": np.average((self.probabilities > 0.5) == self.y, weights=self.weights),
-            "features": np.count_nonzero(self.coefficients) / len(self.penalties),
-            "lambda": float(np.median(self.penalties)),
-            "fits": len(self.penalties),
+            **measures(self.y, self.probabilities, self.weights, self.thresholds),
+            "features": np.count_nonzero(self.effects) / len(self.tuned),
+            "tuned": float(np.median(known)) if len(known) else float("nan"),
+            "fits": len(self.tuned),
         }
 
 
-def _selected(coefficients: Floats, recipe: Recipe) -> Floats:
-    if not len(coefficients):
-        return np.zeros(coefficients.shape[1])
-    if recipe.l1_ratio > 0:
-        return np.asarray((coefficients != 0).mean(axis=0))
-    # Merged columns have one magnitude, and so take one of the places between them.
-    magnitudes = np.abs(coefficients.mean(axis=0))
-    return ((magnitudes >= np.unique(magnitudes)[-RIDGE_TOP:][0]) & (magnitudes > 0)).astype(float)
+def _selected(effects: Floats, recipe: Recipe) -> Floats:
+    if not len(effects):
+        return np.zeros(effects.shape[1])
+    if recipe.drops_features:
+        return np.asarray((effects != 0).mean(axis=0))
+    # Merged columns have one size, and so take one of the places between them.
+    sizes = np.abs(effects.mean(axis=0)) if recipe.is_linear else effects.mean(axis=0)
+    return np.asarray((sizes >= np.unique(sizes)[-TOP:][0]) & (sizes > 0), float)
 
 
-def cross_validate(
-    cases: Cases, weights: Floats, recipe: Recipe, rng: np.random.Generator
+def _validate(
+    cases: Cases,
+    fold_of: Ints,
+    splits: Iterable[tuple[Floats, Floats]],
+    recipe: Recipe,
+    rng: np.random.Generator,
 ) -> CrossValidation:
-    fold_of = assign_folds(cases.y, cases.groups, weights, recipe.folds, rng)
-    probabilities, scored, fits = np.zeros(len(weights)), np.zeros(len(weights)), []
-    for train, test in split_weights(fold_of, weights, recipe.folds):
-        if test.any() and train @ cases.y > 0 and train @ (1 - cases.y) > 0:
-            learnt = cases.learnt_from(train)
-            fits.append(fit_pipeline(learnt, train, recipe, rng))
-            probabilities[test > 0] = fits[-1].probabilities(learnt.x[test > 0])
+    scored, probabilities, thresholds = np.zeros((3, len(cases.y)))
+    by_fit, tuned = [], []
+    for train, test in splits:
+        if can_test(cases.y, train, test):
+            learnt, rows = cases.learnt_from(train), test > 0
+            pipeline = fit_pipeline(learnt, train, recipe, rng)
+            probabilities[rows] = pipeline.probabilities(learnt.x[rows])
+            thresholds[rows] = pipeline.threshold()
             scored += test
-    coefficients = np.reshape([fit.shared_coefficients() for fit in fits], (-1, cases.x.shape[1]))
-    penalties = np.array([fit.model.penalty for fit in fits])
-    selected = _selected(coefficients, recipe)
+            by_fit.append(pipeline.shared_effects())
+            tuned.append(pipeline.fit.chosen)
+    effects = np.reshape(by_fit, (-1, cases.x.shape[1]))
+    selected = _selected(effects, recipe)
     return CrossValidation(
-        cases.y, scored, fold_of, probabilities, coefficients, selected, penalties
+        cases.y, scored, fold_of, probabilities, thresholds, effects, selected, np.array(tuned)
     )
 
 
-def _draw(cases: Cases, seed: int, draw: Draw, number: int) -> tuple[Floats, np.random.Generator]:
-    rng = generator(seed, draw, number)
-    if draw == Draw.BOOTSTRAP:
-        return draw_bootstrap(cases.y, cases.groups, rng), rng
-    return np.ones(len(cases.y)), rng
+def _weights(cases: Cases, draw: Draw, rng: np.random.Generator) -> Floats:
+    """Over the whole cohort, of which the cases may be only a part."""
+    y, groups, _ = cases.whole()
+    return draw_bootstrap(y, groups, rng) if draw == Draw.BOOTSTRAP else np.ones(len(y))
+
+
+def draw_split(
+    cases: Cases, folds: int, draw: Draw, rng: np.random.Generator
+) -> tuple[Floats, Ints]:
+    """How often each case counts in a resample, and its fold."""
+    (y, groups, rows), weights = cases.whole(), _weights(cases, draw, rng)
+    return weights[rows], assign_folds(y, groups, weights, folds, rng)[rows]
+
+
+def cross_validate(
+    cases: Cases, recipe: Recipe, draw: Draw, rng: np.random.Generator
+) -> CrossValidation:
+    weights, fold_of = draw_split(cases, recipe.folds, draw, rng)
+    return _validate(cases, fold_of, split_weights(fold_of, weights, recipe.folds), recipe, rng)
 
 
 def resample(cases: Cases, recipe: Recipe, seed: int, draw: Draw, number: int) -> CrossValidation:
     """A repeat or a bootstrap, with everything fitted inside the folds."""
-    weights, rng = _draw(cases, seed, draw, number)
-    return cross_validate(cases, weights, recipe, rng)
+    return cross_validate(cases, recipe, draw, generator(seed, draw, number))
 
 
-def published_auc(cases: Cases, recipe: Recipe, seed: int, draw: Draw, number: int) -> float:
+def resample_as_published(
+    cases: Cases, recipe: Recipe, seed: int, draw: Draw, number: int
+) -> CrossValidation:
     """The same resample under the optimistic protocol: screened once, then folded by row."""
-    weights, rng = _draw(cases, seed, draw, number)
+    rng = generator(seed, draw, number)
     if recipe.screen:
-        passed = recipe.screen.passing(impute(cases, np.ones(len(cases.y)))[0], cases.y)
-        cases = replace(cases, x=np.where(passed, cases.x, 0.0))
-    rows = cases.by_row(weights)
-    return cross_validate(rows, np.ones(len(rows.y)), replace(recipe, screen=None), rng).auc
+        filled = impute(cases, np.ones(len(cases.y)))[0]
+        cases = cases.keeping(recipe.screen.passing(filled, cases.y))
+    rows = cases.by_row(_weights(cases, draw, rng))
+    if not len(rows.y):
+        return _validate(cases, np.zeros_like(cases.groups), (), recipe, rng)
+    return cross_validate(rows, replace(recipe, screen=None), Draw.REPEAT, rng)
 
 
 def permuted_auc(cases: Cases, recipe: Recipe, seed: int, number: int, repeats: int) -> float:
     """The mean AUC of the repeats after one permutation of the outcome."""
     rng = generator(seed, Draw.PERMUTATION, number)
-    permuted = replace(cases, y=permute_outcome(cases.y, cases.groups, rng))
-    weights = np.ones(len(cases.y))
-    return float(
-        np.mean([cross_validate(permuted, weights, recipe, rng).auc for _ in range(repeats)])
-    )
+    permuted = cases.with_outcome(permute_outcome(cases.y, cases.groups, rng))
+    return mean_of([cross_validate(permuted, recipe, Draw.REPEAT, rng).auc for _ in range(repeats)])
+
+
+def mean_of(values: Floats | list[float]) -> float:
+    """The mean of the resamples that have a value."""
+    known = np.asarray(values)[~np.isnan(values)]
+    return float(known.mean()) if len(known) else float("nan")
+
+
+def leave_out(cases: Cases, recipe: Recipe, seed: int, number: int, rows: Bools) -> CrossValidation:
+    """Test on some rows, after training on the groups that have none of them."""
+    train = ~np.isin(cases.groups, cases.groups[rows])
+    split = train.astype(float), rows.astype(float)
+    rng = generator(seed, Draw.CENTRE, number)
+    return _validate(cases, np.zeros_like(cases.groups), [split], recipe, rng)
 
 
 def fit_final(cases: Cases, recipe: Recipe, seed: int) -> FittedPipeline:
     """The cross-validated pipeline, fitted to the whole cohort."""
-    weights, rng = _draw(cases, seed, Draw.FINAL, 0)
-    return fit_pipeline(cases, weights, recipe, rng)
+    return fit_pipeline(cases, np.ones(len(cases.y)), recipe, generator(seed, Draw.FINAL, 0))

@@ -15,10 +15,9 @@ class Screen:
     keep: tuple[int, ...] = ()  # columns that always pass
 
     def passing(self, x: Floats, y: Floats) -> Bools:
-        from scipy.stats import rankdata
-
-        forced = np.isin(np.arange(x.shape[1]), self.keep)
-        strength = np.abs(_unit_columns(y[:, None])[:, 0] @ _unit_columns(rankdata(x, axis=0)))
+        forced = np.zeros(x.shape[1], bool)
+        forced[list(self.keep)] = True
+        strength = np.abs(_unit_columns(y[:, None])[:, 0] @ _unit_columns(_ranks(x)))
         passed = np.ones(x.shape[1], bool)
         if self.p is not None:
             passed &= univariate_p_values(x, y) <= self.p
@@ -26,13 +25,34 @@ class Screen:
             passed &= strength > self.spearman
         passed |= forced
         if self.collinear is not None:
-            unit, kept = _unit_columns(x), np.zeros_like(passed)
-            order = np.lexsort((-strength, ~forced))
-            for column in order[passed[order]]:
-                closest = np.abs(unit[:, column] @ unit[:, kept]).max(initial=0.0)
-                kept[column] = forced[column] or closest <= self.collinear
-            passed = kept
+            # Columns with equal ranks are equally strong, whatever the rounding; the first stays.
+            order = np.lexsort((-strength.round(12), ~forced))
+            order = order[passed[order]]
+            passed[order] = _unlike_earlier(x[:, order], forced[order], self.collinear)
         return passed
+
+
+def _unlike_earlier(x: Floats, forced: Bools, most: float) -> Bools:
+    """The columns that correlate at most this much with every earlier one that is kept."""
+    unit, kept = np.ascontiguousarray(_unit_columns(x).T), np.ones(len(forced), bool)
+    for column in range(len(kept)):
+        if kept[column]:
+            later = slice(column + 1, None)
+            kept[later] &= forced[later] | (np.abs(unit[later] @ unit[column]) <= most)
+    return kept
+
+
+def _ranks(x: Floats) -> Floats:
+    """Mid-ranks down each column. SciPy's take as long to import as a small study takes to run."""
+    order = np.argsort(x, axis=0)
+    ordered, places = np.take_along_axis(x, order, axis=0), np.arange(len(x))[:, None]
+    edges = np.ones((len(x) + 1, x.shape[1]), bool)
+    edges[1:-1] = ordered[1:] != ordered[:-1]
+    firsts = np.maximum.accumulate(np.where(edges[:-1], places, 0))
+    lasts = np.minimum.accumulate(np.where(edges[1:], places, len(x))[::-1])[::-1]
+    ranks = np.empty(x.shape)
+    np.put_along_axis(ranks, order, (firsts + lasts) / 2 + 1, axis=0)
+    return ranks
 
 
 def _unit_columns(x: Floats) -> Floats:

@@ -1,49 +1,142 @@
-"""The model fitted to the whole cohort, as model.json holds it."""
+"""The models fitted to the whole cohort. Whatever is measured on them is apparent."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from refold.arrays import Floats
+from refold.arrays import Bools, Floats
+from refold.linear.design import standardise
+from refold.linear.path import LinearFit, solve_path, tolerances
+from refold.models.fits import moments
+from refold.models.stored import store
+from refold.validation.calibration import binned, binned_line, logistic_line
+from refold.validation.metrics import auc, measures
 from refold.validation.pipeline import FittedPipeline
-from refold_tasks.cohort import Problem
+from refold.validation.resampling import fit_final
+from refold_tasks.analyses.model.validation import Validation
+from refold_tasks.csvs import write_rows, writing_csv
+from refold_tasks.files import write_json
+
+_TRACED_FEATURES = 30
+_COEFFICIENT_COLUMNS = (
+    "model", "feature", "mean", "sd", "standardised_coefficient", "odds_ratio_per_sd",
+    "coefficient", "odds_ratio_per_unit",
+)  # fmt: skip
 
 
-def describe_fit(fit: FittedPipeline, names: Sequence[str]) -> dict[str, Any]:
-    given = [names[column] for column in fit.columns]
+def fit_all(validation: Validation, frequent: Bools) -> dict[str, FittedPipeline]:
+    """The final model, and the refit on frequent features: under both rules if it is penalised."""
+    cases, recipe, seed = validation.design.cases, validation.recipe, validation.seed
+    few, unscreened = cases.keeping(frequent), replace(recipe, screen=None)
+    fits = {"final": fit_final(cases, recipe, seed), "frequent": fit_final(few, unscreened, seed)}
+    if recipe.family == "penalised":
+        other = replace(unscreened, rule="1se" if recipe.rule == "min" else "min")
+        fits[f"frequent_{other.rule}"] = fit_final(few, other, seed)
+    return fits
+
+
+def apparent_bins(pipeline: FittedPipeline) -> Floats:
+    return binned(pipeline.cases.y, pipeline.probabilities(pipeline.cases.x))
+
+
+def _apparent(validation: Validation, pipeline: FittedPipeline) -> dict[str, float]:
+    cases = pipeline.cases
+    scores = pipeline.probabilities(cases.x)
+    figures = {"auc": auc(cases.y, scores)}
+    if validation.step.settings.published:
+        from refold.statistics.delong import delong
+
+        interval = delong(cases.y, scores[:, None], cases.groups).interval(0)
+        figures["auc_low"], figures["auc_high"] = interval
+    figures |= measures(cases.y, scores, pipeline.weights, pipeline.threshold())
+    figures["calibration_intercept"], figures["calibration_slope"] = logistic_line(cases.y, scores)
+    figures["binned_intercept"], figures["binned_slope"] = binned_line(binned(cases.y, scores))
+    return figures
+
+
+def _described(validation: Validation, pipeline: FittedPipeline, rule: str) -> dict[str, Any]:
+    step, names, tuning = validation.step, validation.design.names, pipeline.fit.tuning
     merged: dict[str, list[str]] = {}
-    for column in np.flatnonzero(fit.originals != np.arange(len(names))):
-        if fit.originals[column] in fit.columns:
-            merged.setdefault(names[fit.originals[column]], []).append(names[column])
-
-    def by_feature(values: Floats) -> dict[str, float]:
-        return dict(zip(given, values.tolist(), strict=True))
-
+    copies = np.isin(pipeline.originals, pipeline.columns)
+    for column in np.flatnonzero(copies & (pipeline.originals != np.arange(len(names)))):
+        merged.setdefault(names[pipeline.originals[column]], []).append(names[column])
     return {
-        "lambda": fit.model.penalty,
-        "intercept": fit.model.intercept,
-        "coefficients": by_feature(fit.model.coefficients),
-        "standardised_coefficients": by_feature(fit.model.standardised),
-        "fills": by_feature(fit.fills[fit.columns]),
+        "model": step.settings.model,
+        "positive": step.job.cohort.classes[1],
+        "rule": rule,
+        "threshold": pipeline.threshold(),
+        "separated": pipeline.fit.separated,
+        "apparent": _apparent(validation, pipeline),
+        **store(pipeline.model, names, pipeline.columns, pipeline.fills),
         "merged": merged,
-        "tuning": vars(fit.tuning),
+        "tuning": tuning
+        and {
+            "parameter": step.settings.tuned,
+            "chosen": pipeline.fit.chosen,
+            "min": tuning.lambdas[tuning.choose("min")],
+            "1se": tuning.lambdas[tuning.choose("1se")],
+            "values": tuning.lambdas,
+            "deviances": tuning.deviances,
+            "errors": tuning.errors,
+        },
     }
 
 
-def column_notes(model: dict[str, Any], names: Sequence[str], x: Floats) -> Iterator[Problem]:
-    for original, copies in model["merged"].items():
-        for copy in copies:
-            yield Problem(
-                "", f"{copy} duplicates {original}; they were merged and share a frequency."
-            )
-    varies = np.fmax.reduce(x) > np.fmin.reduce(x)
-    for column in np.flatnonzero(~varies):
-        yield Problem("", f"{names[column]} is constant or empty, so no model can use it.")
+def _coefficient_rows(names: list[str], pipeline: FittedPipeline) -> Iterator[list[Any]]:
+    """The features in the model, largest first, then the intercept. Separation leaves no ratios."""
+    if not isinstance(model := pipeline.model, LinearFit):
+        return
+    means, sds = moments(pipeline.given(pipeline.cases.x), pipeline.weights)
+    with np.errstate(over="ignore"):
+        ratios = np.exp([model.standardised, model.coefficients])
+    ratios[pipeline.fit.separated | ~np.isfinite(ratios)] = np.nan
+    table = np.array([means, sds, model.standardised, ratios[0], model.coefficients, ratios[1]]).T
+    order = np.argsort(-np.abs(model.standardised), kind="stable")
+    for at in order[: np.count_nonzero(model.standardised)]:
+        yield [names[pipeline.columns[at]], *table[at].tolist()]
+    at_means = float(model.intercept + means @ model.coefficients)
+    yield ["(intercept)", "", "", at_means, "", float(model.intercept), ""]
 
 
-def probabilities(model: dict[str, Any], x: Floats) -> Floats:
-    """For rows whose columns are the keys of the model's coefficients."""
-    filled = np.where(np.isnan(x), list(model["fills"].values()), x)
-    logits = model["intercept"] + filled @ np.array(list(model["coefficients"].values()))
-    return np.asarray(np.exp(-np.logaddexp(0.0, -logits)))
+def _trace_rows(validation: Validation, pipeline: FittedPipeline) -> Iterator[list[Any]]:
+    """Standardised coefficients along the lambda path, for the features that matter most."""
+    assert pipeline.fit.tuning is not None
+    x, lambdas = np.ascontiguousarray(pipeline.given(pipeline.cases.x)), pipeline.fit.tuning.lambdas
+    data = standardise(x, pipeline.cases.y, pipeline.weights)
+    path = solve_path(data, lambdas, validation.recipe.l1_ratio, tolerances(lambdas))[:, 1:]
+    order = np.lexsort((-np.count_nonzero(path, axis=0), -np.abs(pipeline.fit.effects)))
+    for at in order[:_TRACED_FEATURES]:
+        name = validation.design.names[pipeline.columns[at]]
+        yield from ([name, *point] for point in np.column_stack([lambdas, path[:, at]]).tolist())
+
+
+def write_models(
+    validation: Validation, fits: Mapping[str, FittedPipeline], frequent: Bools
+) -> dict[str, Any]:
+    """Returns what the JSON files hold, by the keys of `fits`."""
+    folder, names, recipe = validation.step.folder, validation.design.names, validation.recipe
+    models = {
+        name: _described(validation, fit, name.partition("_")[2] or recipe.rule)
+        for name, fit in fits.items()
+    }
+    refit = {
+        "note": "Its features were chosen on all cases, and nothing validates it.",
+        "frequent_features": [names[at] for at in np.flatnonzero(frequent)],
+        **models["frequent"],
+        "other_rule": models.get("frequent_1se") or models.get("frequent_min"),
+    }
+    for file, model in (("model.json", models["final"]), ("model_frequent.json", refit)):
+        write_json(folder / file, model, indent=2 if recipe.is_linear else None)
+    if recipe.is_linear:
+        with writing_csv(folder / "coefficients.csv") as table:
+            write_rows(table, [_COEFFICIENT_COLUMNS])
+            for name, fit in fits.items():
+                write_rows(table, ([name, *row] for row in _coefficient_rows(names, fit)))
+    if recipe.family == "penalised":
+        with writing_csv(folder / "trace.csv") as table:
+            write_rows(table, [("model", "feature", "lambda", "standardised_coefficient")])
+            for name in ("final", "frequent"):
+                write_rows(table, ([name, *row] for row in _trace_rows(validation, fits[name])))
+    return models

@@ -1,171 +1,112 @@
-"""The units of a `model` analysis, and their reduction to tables."""
+"""The units of a `model` analysis. Whatever needs the compiled solvers is in `validation`."""
 
-import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property
+from math import isqrt
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from refold_tasks.analyses.base import FeatureAnalysis
+from refold_tasks.analyses.base import Analysis
+from refold_tasks.analyses.model.centres import centres_of
+from refold_tasks.analyses.model.inputs import MAX_PAIRS, ModelInputs, designs_of, shared_whole
 from refold_tasks.analyses.model.settings import ModelSettings
-from refold_tasks.csvs import rows_of, write_csv, write_rows, writing_csv
-from refold_tasks.files import Arrays, plain, write_json
+from refold_tasks.cohort import Problem
+from refold_tasks.features.base import FeatureSet
+from refold_tasks.files import Arrays, read_json
 from refold_tasks.steps import Outcome, Unit, Work, batches
 
 if TYPE_CHECKING:
-    from refold.validation.pipeline import Recipe
+    from refold_tasks.analyses.model.validation import Validation
+    from refold_tasks.job import Job
 
-_ROC_POINTS = np.linspace(0, 1, 201)
+_SECONDS_PER_LOGISTIC_FIT = 1e-4
 
 
-class ModelAnalysis(FeatureAnalysis[ModelSettings]):
+def models_of(job: "Job") -> list["ModelAnalysis"]:
+    return [step for step in job.steps.values() if isinstance(step, ModelAnalysis)]
+
+
+class ModelAnalysis(Analysis[ModelSettings]):
     Settings = ModelSettings
 
-    def least_per_class(self) -> int:
-        return max(self.settings.folds, 3)
+    @cached_property
+    def inputs(self) -> ModelInputs:
+        return ModelInputs(self.job, self.stage, self.settings)
 
-    @property
-    def recipe(self) -> "Recipe":
-        from refold.validation.pipeline import Recipe
+    def needs(self) -> list[FeatureSet[Any]]:
+        """Shared splits depend on every model's cases. New cases, with no outcome, are not split."""
+        models = [self] if self.job.cohort.y is None else [self, *models_of(self.job)]
+        return list(dict.fromkeys(each for model in models for each in model.inputs.needs()))
 
-        settings = self.settings
-        return Recipe(settings.lasso_share, settings.folds, settings.inner_folds, settings.rule)
+    def check(self) -> None:
+        self.inputs.check()
+        if self.settings.centre is not None:
+            centres_of(self)
 
     def _seconds_per_fit(self) -> float:
-        rows, columns = len(self.job.cohort), self.expected_width()
+        settings, rows = self.settings, len(self.job.cohort)
+        columns, inner = self.inputs.expected_width(), settings.inner_folds + 1
         path = 1e-4 + 1.2e-8 * rows * columns + 2e-10 * rows * min(rows, columns) ** 2
-        return path * (self.settings.inner_folds + 1) * (1 if self.settings.model == "lasso" else 2)
+        seconds = {
+            "lasso": inner * path,
+            "logistic": 5e-4 + 1e-8 * rows * min(rows, columns) ** 2,
+            "stepwise": inner * (settings.max_steps or 10) * (1e-4 + 2e-9 * rows * columns),
+            "forest": (settings.trees or 700) * rows * (isqrt(columns) + 3) * 1e-7,
+            "svm": inner * 5 * (5e-4 + 3e-8 * rows**2),
+        }.get(settings.model, 2 * inner * path)
+        return seconds + 5e-8 * rows * columns * bool(settings.screen)
 
     def plan(self) -> Work:
-        settings, seconds = self.settings, self._seconds_per_fit()
-        units: list[Unit] = [("final", 0, 1)]
-        for draw, count in (("repeat", settings.repeats), ("bootstrap", settings.bootstraps)):
-            units += [(draw, *span) for span in batches(count, seconds * settings.folds)]
-        return Work(units, seconds * settings.fits, f"{settings.fits:,} fits")
+        settings, per_fit = self.settings, self._seconds_per_fit()
+        per_resample = per_fit * settings.folds
+        parts = {
+            "repeat": (settings.repeats, per_resample * (1 + settings.published)),
+            "bootstrap": (settings.bootstraps, per_resample * (1 + settings.published)),
+            "permutation": (settings.permutations, per_resample * settings.repeats),
+        }
+        if settings.centre is not None:
+            parts["centre"] = len(centres_of(self)[0]), per_fit
+        if settings.interactions:
+            names = self.inputs.known_names()
+            pairs = len(self.inputs.pairs(names)) if names else MAX_PAIRS
+            fits = 2 * settings.folds * min(settings.repeats, 5)
+            parts["interaction"] = max(pairs, 1), fits * _SECONDS_PER_LOGISTIC_FIT
+        units = [(part, *span) for part, size in parts.items() for span in batches(*size)]
+        seconds = sum(count * each for count, each in parts.values())
+        return Work(units, seconds, f"{settings.fits:,} fits")
+
+    @cached_property
+    def validation(self) -> "Validation":
+        from refold_tasks.analyses.model.validation import Validation
+
+        own, designs = self.inputs.design, designs_of([m.inputs for m in models_of(self.job)])
+        whole = shared_whole(self.job.cohort, list(designs.values()), own)
+        groups = np.unique(whole.groups[whole.rows], return_inverse=True)[1]
+        design = replace(own, cases=replace(own.cases, groups=groups, part_of=whole))
+        common = {name: np.isin(own.rows, other.rows) for name, other in designs.items()}
+        return Validation(self, design, self.inputs.recipe(), common)
 
     def compute(self, unit: Unit) -> Arrays:
-        from refold.validation.resampling import Draw, resample
-        from refold_tasks.analyses.model.selection import tally
-
-        draw, start, stop = unit
-        if draw == "final":
-            return self._fit_final()
-        cases, seed = self.design.cases, self.job.study.seed
-        resamples = [
-            resample(cases, self.recipe, seed, Draw[draw.upper()], n) for n in range(start, stop)
-        ]
-        metrics = [each.metrics() for each in resamples]
-        result = {
-            "draw": draw,
-            "numbers": np.arange(start, stop) + 1,
-            "metric_names": list(metrics[0]),
-            "metrics": np.array([list(row.values()) for row in metrics]),
-            "tally": tally(resamples),
-        }
-        if draw == "repeat":
-            result["folds"] = [each.fold_of for each in resamples]
-            result["probabilities"] = [
-                np.where(each.weights > 0, each.probabilities, np.nan) for each in resamples
-            ]
-        return result
-
-    def _fit_final(self) -> Arrays:
-        from refold.validation.metrics import auc
-        from refold.validation.resampling import fit_final
-        from refold_tasks.analyses.model.final import describe_fit
-
-        cases = self.design.cases
-        fit = fit_final(cases, self.recipe, self.job.study.seed)
-        model = {
-            "model": self.settings.model,
-            "positive": self.job.cohort.classes[1],
-            **describe_fit(fit, self.design.names),
-        }
-        apparent = auc(cases.y, fit.probabilities(cases.x))
-        return {"model": json.dumps(plain(model)).encode(), "auc_apparent": apparent}
+        part, start, stop = unit
+        return {"part": part, **self.validation.compute(part, range(start, stop))}
 
     def reduce(self, results: Iterator[Arrays]) -> Outcome:
-        from refold.validation.metrics import auc_interval
-        from refold_tasks.analyses.model.final import column_notes
-        from refold_tasks.analyses.model.selection import selection_table
+        from refold_tasks.analyses.model.reduction import reduce
 
-        final, design = next(results), self.design
-        model = json.loads(final["model"].item())
-        write_json(self.folder / "model.json", model)
-        metrics, tallies, repeats = self._write_resamples(results)
-        self._write_predictions(repeats)
-        counted = "bootstrap" if self.settings.bootstraps else "repeat"
-        write_csv(self.folder / "selection.csv", selection_table(design.names, tallies[counted]))
-        estimate = float(np.nanmean(metrics["repeat"]["auc"]))
-        interval = auc_interval(estimate, metrics.get("bootstrap", {}).get("auc", np.empty(0)))
-        summary = {
-            "auc": estimate,
-            "auc_low": interval and interval[0],
-            "auc_high": interval and interval[1],
-            "auc_pooled": np.nanmean(metrics["repeat"]["auc_pooled"]),
-            "auc_apparent": final["auc_apparent"],
-            "fits": int(sum(each["fits"].sum() for each in metrics.values())),
-            "cases": len(design.ids),
-            "events": int(design.cases.y.sum()),
-            "features": len(design.names),
-        }
-        within = (
-            f"95% interval {interval[0]:.2f} to {interval[1]:.2f}" if interval else "no interval"
+        return reduce(self.validation, results)
+
+    def predict(self, new: "Job") -> Mapping[str, Any]:
+        from refold.models.stored import stored_probabilities
+
+        stored = read_json(self.folder / "model.json")
+        x = self.inputs.columns_for(new, stored["features"])
+        empty, cohort = np.isnan(x).all(axis=1), new.cohort
+        lost = {problem.id for problem in cohort.problems if problem.is_loss}
+        cohort.problems.extend(
+            Problem.loss(name, "it has no value for any of the model's features.")
+            for name, is_empty in zip(cohort.ids, empty, strict=True)
+            if is_empty and name not in lost
         )
-        return Outcome(
-            summary,
-            [*design.problems, *column_notes(model, design.names, design.cases.x)],
-            headline=f"AUC {estimate:.2f} ({within}) on {len(design.ids)} cases.",
-        )
-
-    def _write_resamples(
-        self, results: Iterator[Arrays]
-    ) -> tuple[dict[str, dict[str, Any]], dict[str, Any], list[Arrays]]:
-        blocks, tallies, repeats = dict[str, list[Any]](), dict[str, Any](), []
-        with writing_csv(self.folder / "resamples.csv") as file:
-            for result in results:
-                draw, names = str(result["draw"]), result["metric_names"].tolist()
-                columns = dict(zip(names, result["metrics"].T, strict=True))
-                columns["fits"] = columns["fits"].astype(int)
-                rows = rows_of(
-                    {
-                        "kind": [draw] * len(result["numbers"]),
-                        "number": result["numbers"],
-                        **columns,
-                    }
-                )
-                if blocks:
-                    next(rows)
-                write_rows(file, rows)
-                blocks.setdefault(draw, []).append(result["metrics"])
-                tallies[draw] = tallies.get(draw, 0) + result["tally"]
-                repeats += [result] * (draw == "repeat")
-        metrics = {
-            draw: dict(zip(names, np.vstack(parts).T, strict=True))
-            for draw, parts in blocks.items()
-        }
-        return metrics, tallies, repeats
-
-    def _write_predictions(self, repeats: list[Arrays]) -> None:
-        from refold.validation.metrics import mean_roc
-
-        folds, probabilities = (
-            np.vstack([r[key] for r in repeats]) for key in ("folds", "probabilities")
-        )
-        y, ids = self.design.cases.y, self.design.ids
-        predictions = {
-            "id": ids * len(folds),
-            "repeat": np.repeat(np.arange(len(folds)) + 1, len(ids)),
-            "fold": folds.ravel() + 1,
-            "outcome": np.tile(y.astype(int), len(folds)),
-            "probability": probabilities.ravel(),
-        }
-        write_csv(self.folder / "predictions.csv", predictions)
-        curves = [
-            mean_roc(y[known], scores[known], fold_of[known], _ROC_POINTS)
-            for scores, fold_of, known in zip(
-                probabilities, folds, ~np.isnan(probabilities), strict=True
-            )
-        ]
-        roc = {"false_positive_rate": _ROC_POINTS, "true_positive_rate": np.mean(curves, axis=0)}
-        write_csv(self.folder / "roc.csv", roc)
+        return {"probability": np.where(empty, np.nan, stored_probabilities(stored, x))}

@@ -1,82 +1,94 @@
 """The report's section on a cross-validated model."""
 
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from refold_tasks.report.blocks import (
-    BLUE,
-    FULL,
-    GREY,
-    RED,
-    Figure,
-    Results,
-    Section,
-    listed,
-    shortened,
-)
+from refold_tasks.files import read_json
+from refold_tasks.report.blocks import FULL, HALF, Block, Figure, Results, Section, listed
+from refold_tasks.report.sections import model_figures, model_tables
+from refold_tasks.report.sections.model_methods import methods, selection_meaning
 
 _SHOWN_FEATURES = 20
 
 
-def draw_roc(roc: Any, auc: float, canvas: Any) -> None:
-    axes = canvas.subplots()
-    axes.plot([0, 1], [0, 1], ":", color=GREY)
-    axes.plot(
-        [0, *roc["false_positive_rate"]], [0, *roc["true_positive_rate"]], label=f"AUC {auc:.2f}"
+def _findings(results: Results, selection: Any) -> Iterator[str]:
+    summary = results.summary
+    p_value, low = summary.get("p_value"), summary["auc_low"]
+    if p_value > 0.05 if p_value is not None else low is not None and low <= 0.5:
+        yield "That is not clearly better than chance."
+    if summary.get("auc_centres") is not None:
+        yield f"Leaving out one centre at a time gives {summary['auc_centres']:.2f}."
+    if selection["frequency"].min() == 1:
+        return
+    if stable := summary["stable_features"]:
+        yield f"Stable features: {listed(stable)}."
+    else:
+        yield "No feature is both selected in half of the fits and clearly tied to the outcome."
+
+
+def _performance(results: Results) -> Figure:
+    names = ["roc", "resamples", "calibration"]
+    names += ["permutations"] * bool(results.settings.permutations)
+    tables = {name: results.table(f"{name}.csv") for name in names}
+    caption = (
+        "Left: the ROC curve on held-out cases, over the repeats. Middle: each resample's AUC; the "
+        "line is the estimate. Right: calibration in fifths of the cases."
     )
-    axes.set(xlabel="1 - specificity", ylabel="Sensitivity", xlim=(0, 1), ylim=(0, 1.01))
-    axes.legend(loc="lower right")
+    if results.settings.bootstraps:
+        caption += (
+            " Bootstraps train on fewer distinct cases and run low; they only set the interval."
+        )
+    draw = partial(model_figures.draw_performance, tables, results.summary)
+    return Figure("performance", caption, draw, (FULL, 2.8))
 
 
-def draw_aucs(resamples: Any, summary: dict[str, Any], canvas: Any) -> None:
-    axes = canvas.subplots()
-    for kind, colour in (("bootstrap", GREY), ("repeat", BLUE)):
-        if len(aucs := resamples.loc[resamples["kind"] == kind, "auc"].dropna()):
-            shares = [1 / len(aucs)] * len(aucs)
-            axes.hist(
-                aucs,
-                50,
-                (0, 1),
-                weights=shares,
-                histtype="stepfilled",
-                alpha=0.7,
-                color=colour,
-                label=f"{len(aucs):,} {kind}s",
-            )
-    axes.axvline(summary["auc"], color=RED, label="Estimate")
-    axes.set(xlabel="Cross-validated AUC", ylabel="Share of resamples", xlim=(0, 1))
-    axes.legend(loc="upper left")
+def _selection(results: Results, selection: Any, recipe: Any) -> Block:
+    top = selection[selection["frequency"] > 0].head(_SHOWN_FEATURES)
+    if not len(top):
+        return "No fit selected any feature."
+    index = results.summary["stability_index"]
+    sentences = [
+        f"The {len(top)} most often selected of {len(selection):,} features: for each, "
+        f"{selection_meaning(results.settings, recipe)}.",
+        "Red raises the risk and blue lowers it." * recipe.is_linear,
+        "Noise that happens to fit a cohort is selected often too, so bars are solid only for "
+        "stable features: those that reach 0.5 and are tied to the outcome alone, at a false "
+        "discovery rate of 5%.",
+        "Diamonds: by the published protocol, optimistic." * results.settings.published,
+        "" if index is None else f"Stability index {index:.2f}, from 0 for chance to 1.",
+    ]
+    draw = partial(model_figures.draw_selection, top)
+    return Figure("selection", " ".join(filter(None, sentences)), draw, (FULL, 0.7 + len(top) / 6))
 
 
-def draw_selection(top: Any, canvas: Any) -> None:
-    axes = canvas.subplots()
-    colours = [RED if value > 0 else BLUE for value in top["mean_coefficient"]]
-    axes.barh(range(len(top)), top["frequency"], color=colours)
-    axes.set_yticks(range(len(top)), [shortened(name, 60) for name in top["feature"]])
-    axes.set(xlabel="Selection frequency", xlim=(0, 1), ylim=(len(top) - 0.5, -0.5))
+def _tuning(results: Results, models: Mapping[str, Any]) -> Iterator[Figure]:
+    traces = results.table("trace.csv") if (results.folder / "trace.csv").exists() else None
+    titles = {"final": "final model", "frequent": "frequent refit"}
+    for name in ("final", "frequent")[: 1 + results.settings.published]:
+        tuning = models[name]["tuning"]
+        trace = None if traces is None else traces[traces["model"] == name]
+        if not tuning or len(tuning["values"]) < 2 or (trace is not None and not len(trace)):
+            continue
+        caption = (
+            f"Tuning of the {titles[name]}: deviance ± one standard error"
+            f"{'' if trace is None else ', and the paths of the leading coefficients'}. Dashed: "
+            "the least deviance. Dotted: the simplest model within one standard error."
+        )
+        draw = partial(model_figures.draw_tuning, tuning, trace)
+        yield Figure(f"tuning_{name}", caption, draw, (HALF if trace is None else FULL, 2.5))
 
 
 def section(results: Results) -> Section:
-    summary, selection = results.summary, results.table("selection.csv")
-    top, stable = selection.head(_SHOWN_FEATURES), selection[selection["frequency"] >= 0.5]
-    figures = [
-        Figure(
-            "roc",
-            "ROC curve on held-out cases.",
-            partial(draw_roc, results.table("roc.csv"), summary["auc"]),
-        ),
-        Figure(
-            "auc",
-            "AUC of each resample. Bootstraps train on fewer distinct cases and run low; "
-            "they only set the interval's width.",
-            partial(draw_aucs, results.table("resamples.csv"), summary),
-        ),
-        Figure(
-            "selection",
-            "The most often selected features. Red raises the risk, blue lowers it.",
-            partial(draw_selection, top),
-            (FULL, 0.8 + 0.2 * len(top)),
-        ),
+    recipe, selection = results.step.inputs.recipe(), results.table("selection.csv")  # type: ignore[attr-defined]
+    files = {"final": "model.json", "frequent": "model_frequent.json"}
+    models = {name: read_json(results.folder / file) for name, file in files.items()}
+    blocks: list[Block] = [
+        model_tables.performance(results, models["final"], models["frequent"]),
+        _performance(results),
+        _selection(results, selection, recipe),
+        *_tuning(results, models),
+        *model_tables.coefficients(results, models["frequent"]),
+        *model_tables.further_checks(results),
     ]
-    finding = f"Selected in at least half of the fits: {listed(list(stable['feature'])) or 'none'}."
-    return Section(figures, findings=[finding])
+    return Section(blocks, methods(results, recipe), list(_findings(results, selection)))
