@@ -92,7 +92,7 @@ def regress(
         combine_rows(remainder, design, active.columns, u, count, cases)
         blend(remainder, 1.0, design[column], -1.0, remainder, cases)
         multiply(weighted, curvatures, remainder, cases)
-    curvature = dot(weighted, remainder, cases) + l2 * (1.0 + dot(u, u, count) - u[0] * u[0])
+    curvature: float = dot(weighted, remainder, cases) + l2 * (1.0 + dot(u, u, count) - u[0] * u[0])
     return curvature + _LEAST_CURVATURE * dot(curvatures, design[0], cases)
 
 

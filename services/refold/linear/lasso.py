@@ -95,8 +95,9 @@ def _take_step(fit: Fit, active: ActiveSet, count: int, l1: float, l2: float) ->
         slope_before, slope_after = dot(fit.descent, step, count), dot(change, step, count)
         if slope_after >= -0.8 * slope_before or slope_before <= 0.0:
             break
-        # Far past the minimum: go back to where the slope, taken as linear, is zero.
-        share, leaving = slope_before / (slope_before - slope_after), 0
+        # Far past the minimum: go back to where the slope, taken as linear, is zero. Near
+        # separation the slope is flat and then a wall, and that point is no progress at all.
+        share, leaving = max(slope_before / (slope_before - slope_after), 0.2), 0
         blend(active.values, 1.0, active.values, share - 1.0, step, count)
         scale(step, share, step, count)
     if slope_before - slope_after > 1e-4 * slope_before:
@@ -176,7 +177,7 @@ def lasso_path(
         by_slot[0], by_slot[1], by_slot[2],
     )  # fmt: skip
     active.values[0] = null_intercept(sides, weights)
-    count = np.int64(1)
+    count: int = np.int64(1)  # type: ignore[assignment]  # a literal 1 would compile all twice
     _evaluate(fit, active, count)
     known_curvature = active.inverse[0, 0] = 1.0
     for k in range(len(lambdas)):

@@ -154,7 +154,7 @@ def tune_and_fit(
 ) -> tuple[LinearFit, Tuning]:
     """What `cv.glmnet` does, with every fold solved at the same lambdas."""
     data = standardise(x, y, weights)
-    cases = max(np.count_nonzero(weights), weights.sum())
+    cases = max(float(np.count_nonzero(weights)), float(weights.sum()))
     lambdas = lambda_sequence(data, l1_ratio, cases)
     tuning = cross_validate(x, y, lambdas, l1_ratio, splits, tolerance)
     return fit_last(data, lambdas[: tuning.choose(rule) + 1], l1_ratio), tuning
