@@ -1,0 +1,41 @@
+"""What the benchmarks share."""
+
+import os
+import resource
+import subprocess
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+DATA = Path(os.environ.get("REFOLD_TEST_DATA", ROOT.parent / "shared" / "data")).resolve()
+
+
+def run_r(code):
+    return subprocess.run(
+        ["Rscript", "-"], input=code, text=True, capture_output=True, check=True
+    ).stdout
+
+
+def write_table_study(folder, table, *, seed=0, bootstraps=1000, model="lasso"):
+    folder.mkdir(parents=True, exist_ok=True)
+    study = folder / f"{table.stem}-{seed}-{bootstraps}.toml"
+    study.write_text(
+        f'seed = {seed}\n[cohort]\ntable = "{table}"\nid = "ID"\noutcome = "Target"\n'
+        '[features.table]\nkind = "columns"\n'
+        f'[analyses.model]\nkind = "model"\nmodel = "{model}"\nbootstraps = {bootstraps}\n'
+    )
+    return study
+
+
+@contextmanager
+def timed():
+    """Fills a dictionary with the wall time, and the CPU time of the child processes that ended."""
+
+    def now():
+        children = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return {"wall": time.perf_counter(), "cpu": children.ru_utime + children.ru_stime}
+
+    before, spent = now(), {}
+    yield spent
+    spent.update({key: value - before[key] for key, value in now().items()})
