@@ -9,11 +9,22 @@ from typing import Any
 _HOMES = {
     "GroupedFolds": "refold.estimators",
     "InputError": "refold.errors",
+    "LandmarkVolume": "refold.landmarks.estimator",
     "PenalizedLogistic": "refold.estimators",
     "PenalizedLogisticCV": "refold.estimators",
+    "RemodelingComponents": "refold.remodeling.estimator",
+    "describe": "refold.statistics.description",
+    "dvh_features": "refold.dvh",
     "extract_radiomics": "refold.radiomics",
+    "fit_forest": "refold.forest",
     "icc": "refold.robustness",
+    "out_of_bag_importance": "refold.forest",
+    "rank_features": "refold.ranking.table",
+    "regress": "refold.statistics.regression",
+    "stability_selection": "refold.stability.table",
+    "strain_features": "refold.strain",
     "sweep_radiomics": "refold.radiomics",
+    "ventricle_features": "refold.shapes",
     "vessel_features": "refold.vessel",
 }
 __all__ = list(_HOMES)

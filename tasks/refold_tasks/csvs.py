@@ -15,13 +15,18 @@ if TYPE_CHECKING:
 
 _FORMULA = r"(?='*[=+\-@\t\r])(?![+-]?[\d.]+$)"
 _TO_ESCAPE, _ESCAPED = re.compile(_FORMULA), re.compile("^'" + _FORMULA)
-_TEXT_COLUMNS = ("id", "feature", "group", "level")
+_TEXT_COLUMNS = (
+    "id", "feature", "group", "level", "model", "versus", "reference", "family", "same_as", "other",
+)  # fmt: skip
 
 
 def _cell(value: Any) -> Any:
     if isinstance(value, str):
         return f"'{value}" if _TO_ESCAPE.match(value) else value
-    return "" if value != value else value
+    try:
+        return "" if value != value else value
+    except TypeError:  # pandas.NA, without the cost of importing pandas
+        return ""
 
 
 def write_rows(file: Any, rows: Iterable[Iterable[Any]]) -> None:
@@ -61,7 +66,6 @@ def read_csv(path: Path) -> "DataFrame":
         dtype=dict.fromkeys(_TEXT_COLUMNS, str),
         keep_default_na=False,
         na_values=[""],
-        float_precision="round_trip",
         low_memory=False,
     )
     for name in frame.select_dtypes("str"):

@@ -68,11 +68,11 @@ class FeatureAnalysis(Analysis[C]):
         width = 0
         for features in self.needs():
             names = features.known_names()
-            chosen = len(self._chosen(features, names, self.selectors())) if names else None
+            chosen = len(self.chosen_columns(features, names, self.selectors())) if names else None
             width += min(filter(None, [chosen, features.expected_width()]), default=0)
         return width
 
-    def _chosen(
+    def chosen_columns(
         self, features: FeatureSet[Any], names: Sequence[str], selectors: Sequence[str]
     ) -> list[int]:
         chosen = set[int]()
@@ -94,19 +94,20 @@ class FeatureAnalysis(Analysis[C]):
             raise self.refuse("this analysis needs features. Add a [features.NAME] table.")
         for features in self.needs():
             if names := features.known_names():
-                self._chosen(features, names, self.selectors())
+                self.chosen_columns(features, names, self.selectors())
         self._check_classes(cohort.y, cohort.groups)
         known = {each.name: table for each in self.needs() if (table := each.known())}
         if len(known) == len(self.needs()):
-            self._design(self.selectors(), known)
+            self.design_from(self.selectors(), known)
 
     def _check_classes(self, y: Floats, groups: Ints) -> None:
         for value, name in enumerate(self.job.cohort.classes):
             if (count := len(np.unique(groups[y == value]))) < self.least_per_class():
                 what = "cases" if len(np.unique(groups)) == len(y) else "groups of cases"
+                fewer = "fewer folds, or " * hasattr(self.settings, "folds")
                 raise self.refuse(
                     f"too few cases: the class '{name}' has {count} {what}, and this analysis "
-                    f"needs {self.least_per_class()}. Use fewer folds, or more cases."
+                    f"needs {self.least_per_class()}. Use {fewer}more cases."
                 )
 
     @cached_property
@@ -116,15 +117,17 @@ class FeatureAnalysis(Analysis[C]):
 
     def design_of(self, selectors: Sequence[str]) -> Design:
         """Some of the analysis's features, for the same cases as all of them."""
-        return self._design(selectors, {each.name: each.table for each in self.needs()})
+        return self.design_from(selectors, {each.name: each.table for each in self.needs()})
 
-    def _design(self, selectors: Sequence[str], tables: Mapping[str, FeatureTable]) -> Design:
+    def design_from(self, selectors: Sequence[str], tables: Mapping[str, FeatureTable]) -> Design:
         cohort, sets = self.job.cohort, self.job.feature_sets
         assert cohort.y is not None
         rows = np.flatnonzero(np.all([table.present for table in tables.values()], axis=0))
         picks = {
             name: [
-                at for at in self._chosen(sets[name], table.names, selectors) if table.usable[at]
+                at
+                for at in self.chosen_columns(sets[name], table.names, selectors)
+                if table.usable[at]
             ]
             for name, table in tables.items()
         }

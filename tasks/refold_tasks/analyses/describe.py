@@ -28,7 +28,7 @@ class DescribeAnalysis(FeatureAnalysis[DescribeSettings]):
             raise self.refuse("this analysis needs features. Add a [features.NAME] table.")
         for features in self.needs():
             if names := features.known_names():
-                self._chosen(features, names, self.selectors())
+                self.chosen_columns(features, names, self.selectors())
 
     def plan(self) -> Work:
         return Work(seconds=0.5, description="a table of the features")
@@ -40,7 +40,7 @@ class DescribeAnalysis(FeatureAnalysis[DescribeSettings]):
         cohort, names, blocks = self.job.cohort, list[str](), []
         rows = np.flatnonzero(np.all([each.table.present for each in self.needs()], axis=0))
         for features in self.needs():
-            chosen = self._chosen(features, features.table.names, self.selectors())
+            chosen = self.chosen_columns(features, features.table.names, self.selectors())
             names += [f"{features.name}.{features.table.names[at]}" for at in chosen]
             blocks.append(features.table.values[rows][:, chosen])
         if not len(rows):

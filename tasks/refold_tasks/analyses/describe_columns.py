@@ -40,6 +40,6 @@ def _text_columns(job: "Job") -> dict[str, list[str]]:
         f"{features.name}.{column}": levels
         for features in job.feature_sets.values()
         if isinstance(features, ColumnFeatures)
-        for column, levels in features._coding.items()
+        for column, levels in features.coding.items()
         if levels is not None
     }

@@ -39,7 +39,7 @@ class RankingAnalysis(DistinctAnalysis[RankingSettings]):
             for selector in selectors:
                 features = self.job.feature_set(selector.partition(".")[0], self)
                 if names := features.known_names():
-                    self._chosen(features, names, [selector])
+                    self.chosen_columns(features, names, [selector])
 
     def plan(self) -> Work:
         settings, rows, width = self.settings, len(self.job.cohort), self.expected_width()
@@ -99,7 +99,7 @@ class RankingAnalysis(DistinctAnalysis[RankingSettings]):
             found = [" ".join(filter(None, [features.name, family_in(name)])) for name in names]
             found = [OTHER_FAMILY] * len(names) if self.settings.families else found
             for family, selectors in reversed(self.settings.families.items()):
-                for at in self._chosen(features, names, selectors):
+                for at in self.chosen_columns(features, names, selectors):
                     found[at] = family
             families |= {f"{features.name}.{n}": f for n, f in zip(names, found, strict=True)}
         return families

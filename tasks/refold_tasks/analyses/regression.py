@@ -76,7 +76,7 @@ class RegressionAnalysis(FeatureAnalysis[RegressionSettings]):
             from refold.statistics.terms import usable_sample
 
             try:
-                usable_sample(*self._request(self._design(self.selectors(), known), known))
+                usable_sample(*self._request(self.design_from(self.selectors(), known), known))
             except InputError as error:
                 raise self.refuse(str(error)) from None
 
@@ -88,7 +88,7 @@ class RegressionAnalysis(FeatureAnalysis[RegressionSettings]):
         models = {}
         for name, selectors in self._models().items():
             try:
-                part = self._design(selectors, tables)
+                part = self.design_from(selectors, tables)
             except Skipped:
                 continue
             chosen = readable_table(self.job, part.names, part.cases.x)

@@ -118,7 +118,7 @@ class ColumnFeatures(FeatureSet[ColumnSettings]):
         return levels
 
     @cached_property
-    def _coding(self) -> dict[str, Levels]:
+    def coding(self) -> dict[str, Levels]:
         return {name: self._levels(name) for name in self.columns}
 
     def _encoded(self, table: Table, name: str, levels: Levels) -> dict[str, Floats]:
@@ -156,7 +156,7 @@ class ColumnFeatures(FeatureSet[ColumnSettings]):
 
     @cached_property
     def _known(self) -> FeatureTable:
-        return self._tabulate(self.job.cohort.table, self._coding)
+        return self._tabulate(self.job.cohort.table, self.coding)
 
     def known(self) -> FeatureTable:
         return self._known
@@ -169,7 +169,7 @@ class ColumnFeatures(FeatureSet[ColumnSettings]):
 
     def _notes(self) -> Iterator[Problem]:
         table = self.job.cohort.table
-        for name, levels in self._coding.items():
+        for name, levels in self.coding.items():
             if levels and name not in self._categorical and not set(levels) <= set(TRUTHS):
                 spellings = Counter(label(cell) for cell in set(table.text(name)))
                 for level in (level for level in levels if spellings[level] > 1):
@@ -182,7 +182,7 @@ class ColumnFeatures(FeatureSet[ColumnSettings]):
     def reduce(self, results: Iterator[Arrays]) -> Outcome:
         table = self.known()
         self.save(table)
-        write_json(self.folder / "coding.json", self._coding, indent=None)
+        write_json(self.folder / "coding.json", self.coding, indent=None)
         missing = int(np.isnan(table.values).sum())
         summary = {"cases": len(table.values), "features": len(table.names), "missing": missing}
         return Outcome(summary, list(self._notes()))

@@ -23,7 +23,7 @@ MAX_PAIRS = 10_000
 
 
 def named(pattern: str, names: Sequence[str]) -> list[int]:
-    """Where a name or pattern fits "<set>.<column>" names. It may leave out the set or the level."""
+    """Where a name or pattern fits "<set>.<column>" names. It may omit the set or the level."""
     spellings = (pattern, f"{pattern}=*", f"*.{pattern}", f"*.{pattern}=*")
     return next(filter(None, (matching(each, names) for each in spellings)), [])
 
@@ -43,7 +43,7 @@ class ModelInputs(FeatureAnalysis[ModelSettings]):
         for features in self.needs():
             if not (names := features.known_names()):
                 return None
-            places = self._chosen(features, names, self.selectors())
+            places = self.chosen_columns(features, names, self.selectors())
             chosen += [f"{features.name}.{names[at]}" for at in places]
         return chosen
 

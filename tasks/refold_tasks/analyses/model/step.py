@@ -36,7 +36,7 @@ class ModelAnalysis(Analysis[ModelSettings]):
         return ModelInputs(self.job, self.stage, self.settings)
 
     def needs(self) -> list[FeatureSet[Any]]:
-        """Shared splits depend on every model's cases. New cases, with no outcome, are not split."""
+        """Shared splits depend on every model's cases. New cases have no outcome, and no split."""
         models = [self] if self.job.cohort.y is None else [self, *models_of(self.job)]
         return list(dict.fromkeys(each for model in models for each in model.inputs.needs()))
 

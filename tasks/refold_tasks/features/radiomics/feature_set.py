@@ -17,12 +17,12 @@ from refold.radiomics.levels import described
 from refold.radiomics.recipe import possible_names
 from refold_tasks.features.base import FeatureTable
 from refold_tasks.features.per_case import Case, CaseFeatures, Extracted
-from refold_tasks.features.radiomics.parts import Part, cut, image_count
+from refold_tasks.features.radiomics.parts import Part, cut, image_count, unit_seconds
 from refold_tasks.features.radiomics.robustness import check_enough_cases, judge
 from refold_tasks.features.radiomics.settings import RadiomicsSet
 from refold_tasks.features.radiomics.sweeps import CohortSweep, SweepRows
 from refold_tasks.files import Arrays
-from refold_tasks.steps import Outcome, Unit
+from refold_tasks.steps import Outcome, Unit, Work
 
 _SWEEP_KEYS = ("columns", "settings", "grows", "sweep")
 
@@ -90,6 +90,12 @@ class RadiomicsFeatures(CaseFeatures[RadiomicsSet]):
         if cut(whole, math.prod(check_header(mask, channel=channel)), self.extractor) == [whole]:
             return [whole]
         return cut(whole, region_size(mask, channel=channel), self.extractor)
+
+    def plan(self) -> Work:
+        work, light = super().plan(), self.seconds_per_case * image_count(self.extractor)
+        pieces = sum(part not in (None, self._whole) for _, part in work.units)
+        seconds = pieces * unit_seconds(self.extractor) + (len(work.units) - pieces) * light
+        return replace(work, seconds=seconds)
 
     def parts_of_new_case(self) -> list[Part]:
         return [Part(settings=[self.extractor.discretisation.name], grows=[0])]

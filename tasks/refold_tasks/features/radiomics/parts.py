@@ -36,11 +36,14 @@ def sweep_seconds(whole: Part, voxels: int, settings: RadiomicsSettings) -> floa
     return rows * (fixed + per_voxel * voxels)
 
 
+def unit_seconds(settings: RadiomicsSettings) -> float:
+    prepared = settings.n4 or settings.denoise or settings.registration
+    return _PREPARED_UNIT_SECONDS if prepared else _UNIT_SECONDS
+
+
 def cut(whole: Part, voxels: int, settings: RadiomicsSettings) -> list[Part]:
     """By mask first, since the settings of one mask share its shape and its neighbours."""
-    prepared = settings.n4 or settings.denoise or settings.registration
-    unit = _PREPARED_UNIT_SECONDS if prepared else _UNIT_SECONDS
-    wanted = math.ceil(sweep_seconds(whole, voxels, settings) / unit)
+    wanted = math.ceil(sweep_seconds(whole, voxels, settings) / unit_seconds(settings))
     names, grows = whole["settings"], whole["grows"]
     return [
         Part(settings=names[some_names], grows=grows[some_grows])
