@@ -1,6 +1,9 @@
 """A worker's heartbeat, and its share in looking after stalled jobs."""
 
 import logging
+import os
+import signal
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +13,7 @@ from celery.worker import state
 
 from refold_tasks.queue.dispatch import BROKER_ERRORS, SWEEP_SECONDS, Dispatcher
 from refold_tasks.queue.ledger import Heartbeat, task_key
-from refold_tasks.store import Task
+from refold_tasks.store import Task, queued_jobs
 from refold_tasks.version import computation_version
 
 _BEAT_SECONDS = 1.0
@@ -24,11 +27,16 @@ class Keeper:
     def __init__(self, dispatcher: Dispatcher, store: Path, name: str, slots: int) -> None:
         self._dispatcher, self._store, self._name, self._slots = dispatcher, store, name, slots
         self._ledger, self._stopped = dispatcher.ledger, Event()
+        self._last_needed = time.monotonic()
 
-    def start(self) -> None:
+    def start(self, patience: int | None) -> None:
+        """`patience` is the seconds without a queued job after which the worker stops."""
         with suppress(*BROKER_ERRORS):
             self._beat()
-        for duty in (self._beat, self._sweep):
+        duties = [self._beat, self._sweep]
+        if patience:
+            duties.append(lambda: self._stop_if_idle(patience))
+        for duty in duties:
             Thread(target=self._repeat, args=(duty,), daemon=True).start()
 
     def stop(self) -> None:
@@ -54,3 +62,10 @@ class Keeper:
     def _sweep(self) -> None:
         if self._ledger.takes_sweep(SWEEP_SECONDS):
             self._dispatcher.sweep(self._store)
+
+    def _stop_if_idle(self, patience: int) -> None:
+        if queued_jobs(self._store):
+            self._last_needed = time.monotonic()
+        elif time.monotonic() > self._last_needed + patience:
+            self.stop()
+            os.kill(os.getpid(), signal.SIGTERM)

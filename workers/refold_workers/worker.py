@@ -9,7 +9,7 @@ from refold_tasks.queue.broker import Broker
 from refold_workers.machine import ONE_THREAD, preload, usable_cores
 
 
-def run_worker(broker: Broker, store: Path, concurrency: int | None) -> int:
+def run_worker(broker: Broker, store: Path, concurrency: int | None, patience: int | None) -> int:
     """Work until stopped. Ctrl-C waits for the running units; SIGTERM hands them back at once."""
     # Libraries read these as they are imported.
     os.environ.update(ONE_THREAD, REMAP_SIGTERM="SIGQUIT")
@@ -28,7 +28,7 @@ def run_worker(broker: Broker, store: Path, concurrency: int | None) -> int:
     preload()
 
     def ready(**_: object) -> None:
-        keeper.start()
+        keeper.start(patience)
         message = (
             f"{name} ready: Refold {computation_version()}, concurrency {slots}, store {store}"
         )

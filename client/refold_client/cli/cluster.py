@@ -1,6 +1,7 @@
 """Commands that start the parts of a cluster."""
 
 import signal
+import socket
 import sys
 import time
 from contextlib import suppress
@@ -9,6 +10,7 @@ import click
 
 from refold_client.cli.common import FAILED, emit, given, say, shared_options, store
 from refold_tasks.queue.broker import Broker
+from refold_tasks.queue.ledger import Ledger
 
 _concurrency = click.option(
     "--concurrency",
@@ -22,12 +24,30 @@ _port = click.option(
 
 @click.command()
 @_concurrency
+@click.option(
+    "--stop-when-idle",
+    "patience",
+    type=click.IntRange(1),
+    metavar="SECONDS",
+    help="Stop once no job has been queued for this long.",
+)
 @shared_options
-def worker(concurrency: int | None) -> None:
+def worker(concurrency: int | None, patience: int | None) -> None:
     """Start a Celery worker."""
     from refold_workers.worker import run_worker
 
-    sys.exit(run_worker(Broker.find(given("broker"), store()), store(), concurrency))
+    sys.exit(run_worker(Broker.find(given("broker"), store()), store(), concurrency, patience))
+
+
+@click.command()
+@shared_options
+def health() -> None:
+    """Exit with 0 if a worker on this machine is in touch with the broker."""
+    broker = Broker.find(given("broker"), store())
+    broker.require()
+    state = "healthy" if Ledger(broker.redis).has_worker_on(socket.gethostname()) else "no worker"
+    emit({"state": state}, [state])
+    sys.exit(0 if state == "healthy" else FAILED)
 
 
 @click.command()

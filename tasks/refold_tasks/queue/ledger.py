@@ -46,6 +46,10 @@ class Ledger:
             self.redis.srem(_WORKERS, *gone)
         return [Heartbeat(*json.loads(beat)[:3]) for beat in beats if beat]
 
+    def has_worker_on(self, host: str) -> bool:
+        names = [name for name in self.redis.smembers(_WORKERS) if name.endswith(f"@{host}")]
+        return any(self.redis.exists(f"{_WORKERS}:{name}") for name in names)
+
     def waiting(self) -> set[str]:
         """The keys of the tasks in the queue."""
         messages = map(json.loads, self.redis.lrange(QUEUE, 0, -1))
