@@ -8,7 +8,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from llvmlite.binding import Linkage
 from numba import njit
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -17,8 +20,32 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _REORDERED_SUMS = {"reassoc", "contract", "nsz"}
 
 
+class _SelfContainedCode(JITCodeLibrary):  # type: ignore[misc]
+    """Machine code that calls its own copies of other compiled functions.
+
+    Numba leaves those copies as weak symbols, which yield to any that the process already holds.
+    Each copy orders its sums in its own way, so a process that compiled a kernel would differ in
+    the last bits from one that loaded it.
+    """
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage == Linkage.linkonce_odr:
+                function.linkage = Linkage.internal
+        super()._optimize_final_module()
+
+
+class _Compiler(Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Any) -> Any:
+        code = _SelfContainedCode(self.state.targetctx.codegen(), function.__qualname__)
+        code.enable_object_caching()
+        self.state.library = code
+        return super().compile_extra(function)
+
+
 def _decorator(**options: Any) -> Callable[[Function], Function]:
-    return cast("Callable[[Function], Function]", njit(error_model="numpy", **options))
+    decorator = njit(error_model="numpy", pipeline_class=_Compiler, **options)
+    return cast("Callable[[Function], Function]", decorator)
 
 
 @cache
