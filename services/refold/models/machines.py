@@ -13,7 +13,7 @@ from refold.statistics.logistic import fit_logistic
 
 Kernel = Literal["rbf", "linear"]
 
-COSTS = 4.0 ** np.arange(-1, 4)
+COSTS = np.array([0.25, 1.0, 4.0, 16.0, 64.0])
 
 # Where held-out cases show no skill, probabilities stay flat but keep the machine's order.
 _LEAST_SLOPE = 1e-3
@@ -23,9 +23,9 @@ def _gram(first: Floats, second: Floats, kernel: Kernel) -> Floats:
     """Of standardised rows. Dividing by their length lets one range of costs suit any width."""
     products = first @ second.T / first.shape[1]
     if kernel == "linear":
-        return products
+        return np.asarray(products)
     lengths = (first**2).mean(axis=1)[:, None] + (second**2).mean(axis=1)
-    return np.asarray(np.exp(2 * products - lengths))
+    return np.asarray(np.exp(np.minimum(2 * products - lengths, 0.0)))
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from refold.arrays import Bools, Floats
 from refold.errors import InputError
 from refold.statistics.newton import maximise_likelihood
 
-_LEAST_DRIFT = 0.1  # of a logit, in a step that no longer lowers the deviance
+LEAST_DRIFT = 0.1  # of a logit, in a step that no longer lowers the deviance
 _ENDLESS_ERROR = 100.0  # in logits per standard deviation
 
 
@@ -60,7 +60,7 @@ def fit_logistic(
     logits = np.zeros(len(y)) if start is None else np.clip(start[rows], -5.0, 5.0)
     unit = weights.sum() / len(weights)
     estimates, root, kept, deviance, drift = maximise_likelihood(basis, y, weights / unit, logits)
-    separated = drift > _LEAST_DRIFT
+    separated = drift > LEAST_DRIFT
     aliased, diverging = np.ones(len(basis), bool), np.zeros(len(basis), bool)
     aliased[kept] = False
     covariance = root.T @ root

@@ -59,7 +59,7 @@ def typical_values(x: Floats, indicators: Bools) -> Floats:
     ordered, columns = np.sort(x, axis=0), np.arange(x.shape[1])
     medians = (ordered[(known - 1) // 2, columns] + ordered[known // 2, columns]) / 2
     means = np.nansum(x, axis=0) / np.maximum(known, 1)
-    return np.where(indicators | (known == 0), means, medians)
+    return np.asarray(np.where(indicators | (known == 0), means, medians))
 
 
 def impute(cases: Cases, weights: Floats) -> tuple[Floats, Floats]:

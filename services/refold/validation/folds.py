@@ -34,7 +34,7 @@ def assign_folds(
     y: Floats, groups: Ints, weights: Floats, folds: int, rng: np.random.Generator
 ) -> Ints:
     """Each row's fold, stratified by outcome as far as the groups allow."""
-    positives, negatives = np.bincount(groups, weights * y), np.bincount(groups, weights * (1 - y))
+    positives, negatives = (np.bincount(groups, weights * s).astype(float) for s in (y, 1 - y))
     shuffled = rng.permutation(len(positives))
     # Groups with the rarer outcome go first, so that they reach as many folds as they can.
     rare = positives if positives.sum() <= negatives.sum() else negatives
@@ -59,8 +59,14 @@ def draw_bootstrap(y: Floats, groups: Ints, rng: np.random.Generator) -> Floats:
 
 
 def permute_outcome(y: Floats, groups: Ints, rng: np.random.Generator) -> Floats:
-    """Swap outcomes between whole groups of one size, and shuffle them within each group."""
+    """Swap outcomes between whole groups of one size, and shuffle them within each group.
+
+    Where no group holds both outcomes, the outcome is the group's own and sizes need not match.
+    """
     sizes = np.bincount(groups)
+    shares = np.bincount(groups, y) / sizes
+    if np.array_equal(shares[groups], y):
+        return np.asarray(rng.permutation(shares)[groups], float)
     source = np.lexsort((groups, sizes[groups]))
     target = np.lexsort((rng.random(len(y)), rng.permutation(len(sizes))[groups], sizes[groups]))
     permuted = np.empty_like(y)

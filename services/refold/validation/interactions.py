@@ -22,7 +22,7 @@ def _scaled(cases: Cases, weights: Floats) -> Floats:
     x = impute(cases.learnt_from(weights), weights)[0]
     x = x - x[weights.argmax()]
     centres, scales = moments(x, weights)
-    return (x - centres) / np.where(scales > 0, scales, np.inf)
+    return np.asarray((x - centres) / np.where(scales > 0, scales, np.inf))
 
 
 def _terms(x: Floats, pair: Pair) -> Floats:
@@ -52,6 +52,8 @@ def interaction_models(
     cases: Cases, pairs: Sequence[Pair], folds: int, repeats: int, seed: int
 ) -> Floats:
     """A row of `COLUMNS` for each pair, cross-validated on the first of the model's repeats."""
+    if not pairs:
+        return np.empty((0, len(COLUMNS)))
     generators = (generator(seed, Draw.REPEAT, n) for n in range(min(repeats, MOST_REPEATS)))
     splits = [draw_split(cases, folds, Draw.REPEAT, rng)[1] for rng in generators]
     held_out = np.stack([_held_out_aucs(cases, pairs, fold_of) for fold_of in splits], axis=-1)
@@ -62,4 +64,4 @@ def interaction_models(
         logits = fit.logits(_terms(x, pair))
         apparent = auc(cases.y, logits), rank_correlation(cases.y, logits, everyone)
         rows.append([*map(mean_of, aucs), *apparent, _product_coefficient(fit)])
-    return np.reshape(rows, (-1, len(COLUMNS)))
+    return np.array(rows)

@@ -35,9 +35,10 @@ def compare(repeats: Floats, bootstraps: Floats) -> Difference:
     of their number, so more of them make the p-value steadier and no smaller.
     """
     estimate, half = mean_of(repeats), half_width(bootstraps)
-    if half is None or np.isnan(estimate):
+    # Bootstraps that never differ say nothing about the error of a difference that is there.
+    if half is None or np.isnan(estimate) or (estimate and not half):
         return Difference(estimate)
-    p_value = _two_sided(1.96 * estimate / half) if half else float(estimate == 0)
+    p_value = _two_sided(1.96 * estimate / half) if half else 1.0
     return Difference(estimate, max(estimate - half, -1.0), min(estimate + half, 1.0), p_value)
 
 
@@ -46,7 +47,7 @@ def holm(p_values: Floats) -> Floats:
     order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
     adjusted = np.full(len(p_values), np.nan)
     adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
-    return np.minimum(adjusted, 1.0)
+    return np.asarray(np.minimum(adjusted, 1.0))
 
 
 def false_discovery_rates(cases: Cases) -> Floats:

@@ -9,12 +9,13 @@ import numpy as np
 
 from refold.arrays import Floats
 from refold.validation.resampling import METRICS
+from refold_tasks.analyses.model.settings import ModelSettings
 from refold_tasks.analyses.model.validation import PUBLISHED, Validation
 from refold_tasks.csvs import rows_of, write_rows, writing_csv
 from refold_tasks.files import Arrays
 
-_SUMMED = ("tally", "bins")
-_STACKED = ("metrics", "common", "roc", "lines", "rows")
+_SUMMED = ("tally", "bins", "roc")
+_STACKED = ("metrics", "common", "lines", "rows")
 
 
 @dataclass
@@ -38,13 +39,14 @@ class Gathered:
         return self.get(part, "metrics" + ending).reshape(-1, len(METRICS))[:, METRICS.index(name)]
 
 
-def _resample_rows(result: Arrays, tuned: str | None) -> dict[str, Any]:
+def _resample_rows(result: Arrays, settings: ModelSettings) -> dict[str, Any]:
     numbers, metrics = result["numbers"], dict(zip(METRICS, result["metrics"].T, strict=True))
     columns = {"kind": [str(result["part"])] * len(numbers), "number": numbers, **metrics}
     columns["fits"], values = metrics["fits"].astype(int), columns.pop("tuned")
-    if tuned:
-        columns[tuned] = values
-    if (leaky := result.get("metrics" + PUBLISHED)) is not None:
+    if settings.tuned:
+        columns[settings.tuned] = values
+    if settings.published:
+        leaky = result.get("metrics" + PUBLISHED, np.full_like(result["metrics"], np.nan))
         columns |= {name + PUBLISHED: leaky[:, METRICS.index(name)] for name in ("auc", "rs")}
     return columns
 
@@ -77,7 +79,7 @@ def gather(validation: Validation, results: Iterator[Arrays]) -> Gathered:
     ):
         for number, result in enumerate(results):
             if "metrics" in result:
-                _append(resamples, _resample_rows(result, step.settings.tuned), not number)
+                _append(resamples, _resample_rows(result, step.settings), not number)
             if "probability" in result:
                 rows = _prediction_rows(result, design.ids, design.cases.y)
                 _append(predictions, rows, not number)

@@ -47,18 +47,15 @@ def reduce(validation: Validation, results: Iterator[Arrays]) -> Outcome:
     return Outcome(summary, notes(validation, fits["final"]), headline=_headline(summary))
 
 
-def _counted(validation: Validation) -> str:
-    return "bootstrap" if validation.step.settings.bootstraps else "repeat"
-
-
 def _performance(validation: Validation, gathered: Gathered) -> dict[str, Any]:
     design, estimate = validation.design, mean_of(gathered.metric("repeat", "auc"))
     interval = auc_interval(estimate, gathered.metric("bootstrap", "auc")) or (None, None)
     summary: dict[str, Any] = {"auc": estimate, "auc_low": interval[0], "auc_high": interval[1]}
-    if validation.step.settings.published:
-        for name, part in (("", _counted(validation)), ("_repeats", "repeat")):
-            summary[f"auc{PUBLISHED}{name}"] = mean_of(gathered.metric(part, "auc", PUBLISHED))
-        summary[f"rs{PUBLISHED}"] = mean_of(gathered.metric(_counted(validation), "rs", PUBLISHED))
+    if (settings := validation.step.settings).published:
+        for key in ("auc", *MEASURES):
+            values = gathered.metric(settings.published_over, key, PUBLISHED)
+            summary[key + PUBLISHED] = mean_of(values)
+        summary["auc_published_repeats"] = mean_of(gathered.metric("repeat", "auc", PUBLISHED))
     summary |= {key: mean_of(gathered.metric("repeat", key)) for key in ("auc_pooled", *MEASURES)}
     lines = gathered.get("repeat", "lines")
     lines = lines[~np.isnan(lines[:, 1])]
@@ -73,6 +70,7 @@ def _performance(validation: Validation, gathered: Gathered) -> dict[str, Any]:
         "cases": len(design.ids),
         "events": int(design.cases.y.sum()),
         "features": len(design.names),
+        "missing": int(np.isnan(design.cases.x).sum()),
     }
 
 
@@ -91,11 +89,13 @@ def _write_selection(
     validation: Validation, gathered: Gathered, final: FittedPipeline
 ) -> dict[str, Any]:
     """In one cohort some noise is selected again and again, so a stable feature needs more."""
-    design, recipe, part = validation.design, validation.recipe, _counted(validation)
-    sums, rates = gathered.get(part, "tally"), significance.false_discovery_rates(design.cases)
+    design, recipe, settings = validation.design, validation.recipe, validation.step.settings
+    sums = gathered.get("bootstrap" if settings.bootstraps else "repeat", "tally")
+    rates = significance.false_discovery_rates(design.cases)
     more: dict[str, Any] = {"frequency_repeats": frequencies(gathered.get("repeat", "tally"))}
-    if validation.step.settings.published:
-        more["frequency_published"] = frequencies(gathered.get(part, "tally" + PUBLISHED))
+    if settings.published:
+        leaky = gathered.get(settings.published_over, "tally" + PUBLISHED)
+        more["frequency_published"] = frequencies(leaky)
     more["q_alone"] = rates
     more["stable"] = (frequencies(sums) >= STABLE_FREQUENCY) & (rates <= STABLE_Q)
     table = selection_table(design.names, sums, recipe.is_linear, more)
@@ -114,8 +114,8 @@ def _write_curves(
     folder, settings = validation.step.folder, validation.step.settings
     roc = {"false_positive_rate": ROC_POINTS}
     for ending in ("", PUBLISHED)[: 1 + settings.published]:
-        curves = gathered.get("repeat", "roc" + ending).T
-        roc["true_positive_rate" + ending] = np.array([mean_of(point) for point in curves])
+        sums = gathered.get(settings.published_over if ending else "repeat", "roc" + ending)
+        roc["true_positive_rate" + ending] = sums / (sums[-1] or np.nan)
     write_csv(folder / "roc.csv", roc)
     sources = {"out_of_fold": gathered.get("repeat", "bins") / settings.repeats}
     sources |= {f"{name}_apparent": apparent_bins(fit) for name, fit in fits.items()}

@@ -66,9 +66,20 @@ class ModelSettings(FeatureChoice):
         return self.protocol == "published"
 
     @property
+    def published_over(self) -> str:
+        """The resamples behind published figures. The Spearman screen's paper drew no bootstraps."""
+        spearman = self.screen is not None and self.screen.spearman is not None
+        return "bootstrap" if self.bootstraps and not spearman else "repeat"
+
+    def protocols(self, part: str) -> int:
+        """2 where resamples of this kind are also run by the published protocol."""
+        return 1 + (self.published and part in ("repeat", self.published_over))
+
+    @property
     def fits(self) -> int:
         """All the outer fits, with those of the published protocol and the permutations."""
-        resamples = (self.repeats + self.bootstraps) * (1 + self.published)
+        resamples = self.repeats * self.protocols("repeat")
+        resamples += self.bootstraps * self.protocols("bootstrap")
         return self.folds * (resamples + self.permutations * self.repeats)
 
     @property

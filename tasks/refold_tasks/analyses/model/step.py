@@ -62,8 +62,8 @@ class ModelAnalysis(Analysis[ModelSettings]):
         settings, per_fit = self.settings, self._seconds_per_fit()
         per_resample = per_fit * settings.folds
         parts = {
-            "repeat": (settings.repeats, per_resample * (1 + settings.published)),
-            "bootstrap": (settings.bootstraps, per_resample * (1 + settings.published)),
+            "repeat": (settings.repeats, per_resample * settings.protocols("repeat")),
+            "bootstrap": (settings.bootstraps, per_resample * settings.protocols("bootstrap")),
             "permutation": (settings.permutations, per_resample * settings.repeats),
         }
         if settings.centre is not None:
@@ -106,7 +106,7 @@ class ModelAnalysis(Analysis[ModelSettings]):
         lost = {problem.id for problem in cohort.problems if problem.is_loss}
         cohort.problems.extend(
             Problem.loss(name, "it has no value for any of the model's features.")
-            for name, is_empty in zip(cohort.ids, empty, strict=True)
+            for name, is_empty in zip(cohort.ids, np.asarray(empty), strict=True)
             if is_empty and name not in lost
         )
         return {"probability": np.where(empty, np.nan, stored_probabilities(stored, x))}

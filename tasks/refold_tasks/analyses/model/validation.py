@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from refold.arrays import Bools, Floats
+from refold.arrays import Bools, Floats, Ints
 from refold.validation import resampling
 from refold.validation.calibration import binned, logistic_line
 from refold.validation.interactions import interaction_models
@@ -62,9 +62,12 @@ class Validation:
             "common": [[each.auc_among(rows) for rows in self.common.values()] for each in nested],
             **_condensed(nested, draw),
         }
-        if self.step.settings.published:
+        if draw == Draw.REPEAT:
+            result |= _roc_sums(nested)
+        if self.step.settings.protocols(draw.name.lower()) == 2:
             leaky = [resampling.resample_as_published(*arguments, number) for number in numbers]
-            result |= {key + PUBLISHED: value for key, value in _condensed(leaky, draw).items()}
+            found = _condensed(leaky, draw) | _roc_sums(leaky)
+            result |= {key + PUBLISHED: value for key, value in found.items()}
         return result
 
 
@@ -72,21 +75,26 @@ def _known(resample: CrossValidation) -> Floats:
     return np.where(resample.weights > 0, resample.probabilities, np.nan)
 
 
+def _scored(resample: CrossValidation) -> tuple[Floats, Floats, Ints]:
+    rows = resample.weights > 0
+    return resample.y[rows], resample.probabilities[rows], resample.fold_of[rows]
+
+
+def _roc_sums(resamples: Sequence[CrossValidation]) -> dict[str, Floats]:
+    """Every curve ends at 1, so the last sum is also the number of curves."""
+    return {"roc": np.nansum([mean_roc(*_scored(each), ROC_POINTS) for each in resamples], axis=0)}
+
+
 def _condensed(resamples: Sequence[CrossValidation], draw: Draw) -> dict[str, Any]:
     metrics = [list(each.metrics().values()) for each in resamples]
     result = {"metrics": metrics, "tally": tally(resamples)}
     if draw != Draw.REPEAT:
         return result
-    scored = [
-        (each.y[rows], each.probabilities[rows], each.fold_of[rows])
-        for each in resamples
-        for rows in [each.weights > 0]
-    ]
+    scored = [_scored(each)[:2] for each in resamples]
     return {
         **result,
         "fold": [each.fold_of + 1 for each in resamples],
         "probability": [_known(each) for each in resamples],
-        "roc": [mean_roc(*each, ROC_POINTS) for each in scored],
-        "bins": sum(binned(*each[:2]) for each in scored),
-        "lines": [logistic_line(*each[:2]) for each in scored],
+        "bins": sum(binned(*each) for each in scored),
+        "lines": [logistic_line(*each) for each in scored],
     }

@@ -71,8 +71,8 @@ def _pairs(pairs: Any) -> Table:
     pairs = pairs.sort_values("p_value", kind="stable")
     limits = pairs[["difference", "difference_low", "difference_high"]].itertuples(index=False)
     columns = {
-        "A": pairs["model_a"].astype(str),
-        "B": pairs["model_b"].astype(str),
+        "A": pairs["model_a"],
+        "B": pairs["model_b"],
         "Cases": pairs["cases"],
         "AUC of A less B": [with_interval(*row) for row in limits],
         "p": _p_values(pairs["p_value"]),
@@ -93,9 +93,9 @@ def _findings(best: Results, pairs: Any) -> Iterator[str]:
     name = best.step.name
     yield f"“{name}” has the highest AUC, {best.summary['auc']:.2f}."
     rivals: Mapping[str, float] = {
-        str(b if first else a): p if (difference > 0) == first else 1.0
+        b if first else a: p if (difference > 0) == first else 1.0
         for a, b, difference, p in pairs[["model_a", "model_b", "difference", "p_holm"]].to_numpy()
-        if ((first := str(a) == name) or str(b) == name) and p == p
+        if ((first := a == name) or b == name) and p == p
     }
     if beaten := [other for other, p_value in rivals.items() if p_value <= 0.05]:
         yield f"It is clearly better than {listed(beaten)} (p ≤ 0.05 after Holm's correction)."
@@ -112,7 +112,7 @@ def section(results: Results) -> Section:
     pairs, published = results.table("comparisons.csv"), sum(m.settings.published for m in models)
     caption = "ROC curves on held-out cases, in the colours of the models at the right."
     caption += " Diamonds: by the published protocol, optimistic." * bool(published)
-    size = FULL, max(3.6, 0.6 + 0.2 * len(models))
+    size = FULL, max(3.2, 0.6 + 0.2 * len(models))
     blocks: list[Block] = [Figure("models", caption, partial(draw_models, models), size)]
     if published:
         caption = "How much reshuffling the folds moves each model. This is not sampling error."

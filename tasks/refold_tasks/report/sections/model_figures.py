@@ -72,7 +72,7 @@ def _draw_roc(axes: Any, roc: Any, summary: Mapping[str, Any]) -> None:
     unit_square(axes, "1 - specificity", "Sensitivity")
     roc_line(axes, roc, color=BLUE)
     entries = [(f"AUC {summary['auc']:.2f}", BLUE)]
-    if (leaky := summary.get("auc_published_repeats")) is not None:
+    if (leaky := summary.get("auc_published")) is not None:
         roc_line(axes, roc, "_published", color=ORANGE, linestyle="--")
         entries.append((f"{PUBLISHED_LABEL} {leaky:.2f}", ORANGE))
     _key(axes, entries, "lower right")
@@ -108,7 +108,7 @@ def draw_performance(tables: Mapping[str, Any], summary: Mapping[str, Any], canv
     series = [("Bootstraps", GREY, bootstraps["auc"]), ("Repeats", BLUE, repeats["auc"])]
     sources = {"final_apparent": ("Final model, apparent", GREY)}
     if "auc_published" in summary:
-        leaky = (bootstraps if len(bootstraps) else repeats)["auc_published"]
+        leaky = (bootstraps if bootstraps["auc_published"].count() else repeats)["auc_published"]
         series.append((PUBLISHED_LABEL, ORANGE, leaky))
         sources["frequent_apparent"] = ("Frequent refit, apparent", ORANGE)
     if "permutations" in tables:

@@ -58,9 +58,9 @@ def _procedure(results: Results, recipe: Any) -> Iterator[str]:
     settings, summary = results.settings, results.summary
     groups = results.step.job.study.cohort.group
     together = f", keeping rows with the same {groups} together" if groups else ""
+    repeats = f"{settings.repeats:,} repeats of " * (settings.repeats > 1)
     yield (
-        f"It was validated by {settings.repeats:,} repeats of stratified {settings.folds}-fold "
-        f"cross-validation{together}."
+        f"It was validated by {repeats}stratified {settings.folds}-fold cross-validation{together}."
     )
     if settings.screen:
         yield _screen(settings.screen)
@@ -69,9 +69,17 @@ def _procedure(results: Results, recipe: Any) -> Iterator[str]:
             f"{_TUNED[settings.tuned]} was chosen by an inner {settings.inner_folds}-fold "
             f"cross-validation, for {_RULES[settings.rule]}."
         )
-    steps = ["Median imputation", "scaling", *["screening"] * bool(settings.screen)]
-    steps += [*["tuning"] * bool(settings.tuned), "the choice of a Youden threshold"]
-    yield f"{listed(steps)} used training rows only, and the AUC compared cases within test folds."
+    steps = {
+        "the median imputation of missing values": summary["missing"],
+        "scaling": recipe.family in ("penalised", "svm"),
+        "screening": settings.screen,
+        "tuning": settings.tuned,
+        "the choice of a Youden threshold": True,
+    }
+    yield (
+        f"Only training rows were used for {listed([step for step in steps if steps[step]])}, "
+        "and the AUC compared cases within test folds."
+    )
     if summary["auc_low"] is not None:
         yield (
             f"Its 95% interval is the estimate ± 1.96 \N{MULTIPLICATION SIGN} 0.8 standard "
@@ -86,11 +94,18 @@ def _procedure(results: Results, recipe: Any) -> Iterator[str]:
         )
     if settings.centre:
         yield f"Each value of {settings.centre} was also left out in turn."
+    if settings.interactions:
+        yield (
+            "Logistic models of two features and their product were cross-validated on the same "
+            "folds."
+        )
     if settings.published:
+        bootstrapped = settings.published_over == "bootstrap"
         yield (
             "For comparison it was rerun by the optimistic published protocol, which "
             f"{'screens once on all cases and ' * bool(settings.screen)}assigns folds by row"
-            f"{' after bootstrapping' * bool(settings.bootstraps)}."
+            f"{' after bootstrapping' * bootstrapped}; the features that this selected in over "
+            f"{settings.frequent:.0%} of the repeats' fits were then refitted, without validation."
         )
 
 
@@ -106,7 +121,8 @@ def methods(results: Results, recipe: Any) -> str:
     for other in step.job.steps.values():
         if other is step:
             break
-        alike = type(other) is type(step) and other.settings.model_dump(exclude={"features"}) == own
-        if alike and "skipped" not in other.outcome().summary:
-            return f"{opening}, validated in the same way as “{other.name}”."
+        if type(other) is type(step) and other.settings.model_dump(exclude={"features"}) == own:
+            theirs = other.outcome().summary
+            if "skipped" not in theirs and bool(theirs["missing"]) == bool(summary["missing"]):
+                return f"{opening}, validated in the same way as “{other.name}”."
     return " ".join([f"{opening}.", *_procedure(results, recipe)])

@@ -7,7 +7,6 @@ from refold_tasks.report.blocks import Results, Table
 from refold_tasks.report.page import shown
 
 _MEASURES = {
-    "AUC": "auc",
     "Rs": "rs",
     "Brier": "brier",
     "Sensitivity": "sensitivity",
@@ -15,6 +14,7 @@ _MEASURES = {
     "Accuracy": "accuracy",
     "Threshold": "threshold",
     "Calibration slope": "calibration_slope",
+    "Calibration intercept": "calibration_intercept",
 }
 _BINNED = {"Binned slope": "binned_slope", "Binned intercept": "binned_intercept"}
 _COEFFICIENTS = {
@@ -50,10 +50,12 @@ def _columns(table: Any, headings: Mapping[str, str]) -> dict[str, Any]:
     return {heading: table[key] for heading, key in headings.items()}
 
 
-def with_interval(estimate: float, low: float | None, high: float | None) -> str:
+def with_interval(value: float | None, low: float | None = None, high: float | None = None) -> str:
+    if value is None or value != value:
+        return shown(None)
     if low is None or low != low:
-        return shown(None) if estimate != estimate else f"{estimate:.2f}"
-    return f"{estimate:.2f} ({low:.2f} to {high:.2f})"
+        return f"{value:z.2f}"
+    return f"{value:z.2f} ({low:z.2f} to {high:z.2f})".replace(" ", "\N{NO-BREAK SPACE}")
 
 
 def _refits(frequent: Mapping[str, Any]) -> dict[str, Any]:
@@ -64,28 +66,31 @@ def _refits(frequent: Mapping[str, Any]) -> dict[str, Any]:
 
 def performance(results: Results, final: Mapping[str, Any], frequent: Mapping[str, Any]) -> Table:
     summary, published = results.summary, results.settings.published
-    rows: dict[str, Any] = {"Out of fold": summary}
-    if published and summary["auc_published"] is not None:
-        leaky = {"auc": summary["auc_published"], "rs": summary["rs_published"]}
-        rows["Published protocol, optimistic"] = leaky
+    sources: dict[str, Any] = {"Out of fold": summary}
+    if published:
+        leaky = {key: summary.get(f"{key}_published") for key in ("auc", *_MEASURES.values())}
+        sources["Published, optimistic"] = leaky
     fitted = {"Final model": final}
     for refit in _refits(frequent).values() if published else [frequent]:
         rule = f" ({refit['rule']})" if published and frequent["other_rule"] else ""
         fitted[f"Frequent refit{rule}"] = refit
     for name, model in fitted.items():
-        rows[f"{name}, apparent"] = {**model["apparent"], "threshold": model["threshold"]}
+        sources[f"{name}, apparent"] = {**model["apparent"], "threshold": model["threshold"]}
     keys = _MEASURES | (_BINNED if published else {})
-    columns = {heading: [row.get(key) for row in rows.values()] for heading, key in keys.items()}
-    columns["AUC"] = [
-        with_interval(row["auc"], row.get("auc_low"), row.get("auc_high")) for row in rows.values()
-    ]
+    columns = {
+        name: [
+            with_interval(found["auc"], found.get("auc_low"), found.get("auc_high")),
+            *(with_interval(found.get(key)) for key in keys.values()),
+        ]
+        for name, found in sources.items()
+    }
     caption = (
-        "Performance. Only the first row estimates that on new cases; each fold's threshold came "
+        "Performance. Only “Out of fold” estimates that on new cases; each fold's threshold came "
         "from its training rows. Apparent figures are measured on the rows that were fitted. The "
         f"frequent refit uses the {len(frequent['frequent_features']):,} features selected in "
         f"over {results.settings.frequent:.0%} of the repeats' fits."
     )
-    return Table(caption, {"": list(rows), **columns})
+    return Table(caption, {"": ["AUC", *keys], **columns})
 
 
 def coefficients(results: Results, frequent: Mapping[str, Any]) -> Iterator[Table]:
@@ -106,7 +111,7 @@ def further_checks(results: Results) -> Iterator[Table]:
     if results.settings.centre:
         table = results.table("centres.csv")
         caption = "Each centre, as predicted from the others, with DeLong's 95% interval."
-        columns = {"Centre": table["centre"].astype(str), **_columns(table, _CENTRES)}
+        columns = {"Centre": table["centre"], **_columns(table, _CENTRES)}
         yield Table(caption, columns, "centres.csv")
     if results.settings.interactions:
         caption = (
