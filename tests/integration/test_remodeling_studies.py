@@ -70,10 +70,10 @@ def test_matrices_give_the_librarys_results_and_predictions(folder):
     np.testing.assert_allclose(
         job.predict("stable", folder / "new/cases.csv").iloc[:, 1:], z_scores
     )
-    table.iloc[[7, 2]].to_csv(folder / "some.csv")
+    table.iloc[[7, 2]].to_csv(folder / "some.csv", index=False)
     again = job.predict("stable", folder / "some.csv").iloc[:, 1:]
     np.testing.assert_allclose(again, job.table("modes/z_scores").iloc[[7, 2], 1:])
-    table.assign(case=table["case"] + "b").to_csv(folder / "others.csv")
+    table.assign(case=table["case"] + "b").to_csv(folder / "others.csv", index=False)
     with pytest.raises(InputError, match="shapes of their own"):
         job.predict("stable", folder / "others.csv")
 

@@ -1,16 +1,19 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
-from vtkmodules import vtkFiltersCore, vtkIOGeometry, vtkIOLegacy, vtkIOPLY, vtkIOXML
 
 from refold.errors import InputError
 from refold.shapes import read_mesh
 from refold.shapes.correspondence import face_signature
 from refold.shapes.matrices import read_faces, read_matrix
+from refold.shapes.surface import find_surfaces
 from refold.synthetic.ventricle import Cup, cup_faces
 
 POINTS, FACES = Cup(bend=2 + 1j).points(), cup_faces()
 VALUES = np.random.default_rng(0).normal(0, 20, (4, 6)).round(3)
+SAMPLES = Path(__file__).parent / "samples"  # house.obj, and what VTK 9.7 writes of it
 IDS = ["007", "8", "9", "10"]
 
 
@@ -25,23 +28,6 @@ def write_obj(path, corner="{}"):
     return path
 
 
-def write_with_vtk(path, binary, grid=False, strips=False):
-    reader = vtkIOGeometry.vtkOBJReader(file_name=str(write_obj(path.with_name("source.obj"))))
-    data = reader.update().output
-    data = vtkFiltersCore.vtkAppendFilter()(data) if grid else data
-    writer = {
-        ".vtk": vtkIOLegacy.vtkDataSetWriter,
-        ".ply": vtkIOPLY.vtkPLYWriter,
-        ".vtp": vtkIOXML.vtkXMLPolyDataWriter,
-        ".vtu": vtkIOXML.vtkXMLUnstructuredGridWriter,
-    }[path.suffix](file_name=str(path))
-    if hasattr(writer, "SetFileType"):
-        writer.SetFileType(1 + binary)
-    writer.SetInputData(vtkFiltersCore.vtkStripper()(data) if strips else data)
-    writer.Write()
-    return path
-
-
 def assert_is_the_cup(mesh):
     np.testing.assert_allclose(mesh.points, POINTS, atol=1e-4)
     assert face_signature(mesh.faces) == face_signature(FACES)
@@ -52,27 +38,58 @@ def test_obj_points_keep_their_order(tmp_path, corner):
     assert_is_the_cup(read_mesh(write_obj(tmp_path / "héart.OBJ", corner)))
 
 
-@pytest.mark.parametrize("binary", [False, True])
+def assert_is_the_house(mesh):
+    np.testing.assert_array_equal(mesh.points[[2, 8]], [[20.5, -30.25, 0], [10.25, -15.125, 16]])
+    (surface,) = find_surfaces(mesh.points, mesh.faces)
+    assert not surface.openings
+    assert surface.volume(mesh.points) == pytest.approx(20.5 * 30.25 * (10 + 6 / 3))
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in SAMPLES.iterdir()))
+def test_each_format_is_read(name):
+    assert_is_the_house(read_mesh(SAMPLES / name))
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in SAMPLES.glob("*.[vp]*")))
+def test_a_file_that_is_cut_short_is_refused_unless_its_surface_is_whole(tmp_path, name):
+    content, path, refused = (SAMPLES / name).read_bytes(), tmp_path / name, 0
+    for length in range(0, len(content), 7):
+        path.write_bytes(content[:length])
+        try:
+            assert_is_the_house(read_mesh(path))
+        except InputError as error:
+            refused += name in str(error)
+    assert refused > 40
+
+
+@pytest.mark.parametrize("name", ["house.obj", "text.ply", "polygons_51_text.vtk"])
 @pytest.mark.parametrize(
-    ("suffix", "options"),
+    ("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("cp1252", "\r")]
+)
+def test_text_meshes_as_editors_save_them(tmp_path, name, encoding, newline):
+    (tmp_path / name).write_text((SAMPLES / name).read_text().strip(), encoding, newline=newline)
+    assert_is_the_house(read_mesh(tmp_path / name))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
     [
-        ("vtk", {}),
-        ("vtk", {"grid": True}),
-        ("vtk", {"strips": True}),
-        ("ply", {}),
-        ("vtp", {}),
-        ("vtu", {"grid": True}),
+        (".", ","),
+        ("f 5 9 6", "g roof\nf -5 -1 \\\n -4 # v 1 2 3"),
+        ("v 0 0 10", "  v\t0 0 1e1 0.5 0.5 0.5"),
     ],
 )
-def test_each_format_is_read_and_refused_when_cut_short(tmp_path, capfd, suffix, options, binary):
-    path = write_with_vtk(tmp_path / f"a.{suffix}", binary, **options)
-    assert_is_the_cup(read_mesh(path))
-    content = path.read_bytes()
-    for share in (0, 0.01, 0.2, 0.9):
-        path.write_bytes(content[: int(share * len(content))])
-        with pytest.raises(InputError, match=path.name):
-            read_mesh(path)
-    assert capfd.readouterr().err == ""
+def test_obj_as_other_programs_write_it(tmp_path, old, new):
+    (tmp_path / "a.obj").write_text((SAMPLES / "house.obj").read_text().replace(old, new))
+    assert_is_the_house(read_mesh(tmp_path / "a.obj"))
+
+
+def test_solid_cells_and_other_formats_are_refused(tmp_path):
+    solid = (SAMPLES / "grid_text.vtk").read_text().replace("\n9\n", "\n10\n")
+    for name, message in (("a.vtk", "solid"), ("a.vtp", "legacy .vtk")):
+        (tmp_path / name).write_text(solid)
+        with pytest.raises(InputError, match=message):
+            read_mesh(tmp_path / name)
 
 
 @pytest.mark.parametrize(

@@ -129,19 +129,11 @@ def test_meshes_that_would_give_a_wrong_volume_are_refused():
 
 
 def test_a_real_heart_agrees_with_vtk_and_gets_no_mass_from_both_ventricles(public_data):
-    from vtkmodules import vtkFiltersCore, vtkFiltersModeling, vtkIOLegacy
-
+    """The volumes are those of vtkMassProperties after vtkFillHolesFilter, in VTK 9.7."""
     folder = public_data / "shapes/bivme"
-    reader = vtkIOLegacy.vtkPolyDataReader(
-        file_name=str(folder / "patient1_LV_ENDOCARDIAL_000.vtk")
-    )
-    filled = vtkFiltersModeling.vtkFillHolesFilter(hole_size=100)(reader.update().output)
-    mass = vtkFiltersCore.vtkMassProperties()
-    mass.SetInputData(vtkFiltersCore.vtkPolyDataNormals(splitting=False)(filled))
     for suffix in ("obj", "vtk"):
         names = "LV_ENDOCARDIAL_000", "EPICARDIAL_000", "LV_ENDOCARDIAL_009"
         inner, outer, es = (read_mesh(folder / f"patient1_{name}.{suffix}") for name in names)
         found = ventricle_features([inner, outer], es)
-        assert found["EDV"] == pytest.approx(mass.GetVolume() / 1000, rel=0.01)
-        assert 40 < found["EF"] < 75
+        assert [found["EDV"], found["ESV"]] == pytest.approx([174.527, 72.058], rel=1e-3)
         assert np.isnan(found["Mass"])
