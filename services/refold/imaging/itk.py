@@ -1,5 +1,6 @@
 """SimpleITK, imported at first use, and kept quiet and repeatable."""
 
+import locale
 import os
 import re
 import threading
@@ -33,11 +34,12 @@ sitk = _SimpleITK()
 def running_itk(failure: str, remedy: str) -> Iterator[None]:
     """Run ITK on one thread and in silence, and turn its errors into an InputError.
 
-    The NIfTI, MetaImage and DICOM libraries write straight to the standard error descriptor.
+    The NIfTI, MetaImage and DICOM libraries write straight to the standard error descriptor, and
+    DICOM's leaves the process in the C locale, where Python opens text files as ASCII.
     """
     with _PROCESS_STATE, Path(os.devnull).open("wb") as nowhere:
         threads = sitk.ProcessObject.GetGlobalDefaultNumberOfThreads()
-        stderr = os.dup(_STDERR)
+        stderr, language = os.dup(_STDERR), locale.setlocale(locale.LC_ALL)
         try:
             os.dup2(nowhere.fileno(), _STDERR)
             sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(1)
@@ -48,6 +50,7 @@ def running_itk(failure: str, remedy: str) -> Iterator[None]:
             sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(threads)
             os.dup2(stderr, _STDERR)
             os.close(stderr)
+            locale.setlocale(locale.LC_ALL, language)
 
 
 def _reason(error: RuntimeError) -> str:

@@ -1,4 +1,5 @@
 import gzip
+import locale
 import subprocess
 import sys
 
@@ -8,6 +9,7 @@ import SimpleITK as sitk
 
 from refold.errors import InputError
 from refold.imaging import check_header, image_files, read_image
+from refold.imaging.itk import running_itk
 
 VOXELS = np.random.default_rng(0).integers(1, 1000, (6, 48, 40)).astype(np.int16)
 PLAIN = ["x.nii", "x.nrrd", "x.mha", "x.mhd", "x.nhdr", "x.hdr"]
@@ -45,7 +47,8 @@ def write_series(folder, positions=(0, 2, 4, 6, 8, 10), series="1", compress=Fal
         for tag, value in tags.items():
             plane.SetMetaData(tag, value)
         writer.SetFileName(str(folder / f"s{series}_{9 - index}.dcm"))
-        writer.Execute(plane)
+        with running_itk("The slice was not written", ""):
+            writer.Execute(plane)
     return folder
 
 
@@ -186,6 +189,12 @@ def test_a_dicom_series_is_stacked_by_position(tmp_path, capfd, compress):
 def test_an_irregular_series_is_refused(tmp_path, options, message):
     with pytest.raises(InputError, match=message):
         check_header(write_series(tmp_path, **options))
+
+
+def test_dicom_leaves_the_locale_as_it_was(tmp_path):
+    before = locale.setlocale(locale.LC_ALL)
+    read_image(write_series(tmp_path))
+    assert locale.setlocale(locale.LC_ALL) == before
 
 
 def test_two_series_in_a_folder_are_refused(tmp_path):
