@@ -88,7 +88,8 @@ def _covered_part(image: Image, region: Region) -> tuple[Region, list[str]]:
 
 
 def _finite(image: Image, region: Region) -> Bools:
-    return np.asarray(np.isfinite(sitk.GetArrayViewFromImage(image)[region.box]))
+    voxels = sitk.GetArrayViewFromImage(image)[region.box]
+    return np.isfinite(voxels) if voxels.dtype.kind == "f" else np.ones(voxels.shape, np.bool_)
 
 
 def check_region(region: Region, image: Image, options: Mapping[str, Any], name: str) -> None:

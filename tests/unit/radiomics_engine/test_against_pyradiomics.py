@@ -10,6 +10,7 @@ from refold.radiomics.engine import (
     intensity_features,
     shape_features,
 )
+from refold.radiomics.engine.quantiles import quantiles
 from refold.radiomics.pyradiomics import class_features
 
 NAMES = [f"{name}_{feature}" for name in INTENSITY_CLASSES for feature in FEATURES[name]]
@@ -86,6 +87,21 @@ def test_regular_patterns_with_repeated_eigenvalues_match(pattern):
     image, mask = 25.0 * levels[pattern], (x % 10 != 9) | (pattern != "islands")
     (row,) = intensity_features(image, mask, (1, 1, 1), [WIDTH])
     assert_same(NAMES, row, reference(image, mask, (1, 1, 1), WIDTH))
+
+
+@pytest.mark.parametrize("size", [1, 2, 11, 50_000])
+@pytest.mark.parametrize("kind", ["smooth", "tied", "outliers", "constant"])
+def test_quantiles_are_numpys_to_the_last_bit(size, kind):
+    normal = np.random.default_rng(size).normal(size=size)
+    kinds = {
+        "smooth": normal,
+        "tied": normal.round(),
+        "outliers": normal**-9,
+        "constant": 0 * normal,
+    }
+    values, shares = kinds[kind], (0, 0.1, 0.25, 0.5, 0.75, 0.9, 1)
+    found = quantiles(values, values.min(), values.max(), shares)
+    np.testing.assert_array_equal(found, np.quantile(values, shares))
 
 
 def test_a_row_does_not_depend_on_what_else_is_asked_for():

@@ -1,21 +1,21 @@
 """First-order statistics. Only entropy and uniformity depend on the discretisation."""
 
-from math import nan, sqrt
+from math import sqrt
 
 from refold.arrays import Floats
 from refold.compiled import kernel
 from refold.radiomics.engine.arrays import Counts
 from refold.radiomics.engine.entropy import entropy
+from refold.radiomics.engine.quantiles import quantiles
 
 
 def value_statistics(
-    values: Floats, ordered: Floats, voxel_shift: float, voxel_volume: float
+    values: Floats, least: float, greatest: float, voxel_shift: float, voxel_volume: float
 ) -> dict[str, float]:
-    """The 16 statistics of the intensities themselves; `ordered` is `values` sorted."""
-    p10, p25, median, p75, p90 = (_quantile(ordered, q) for q in (0.1, 0.25, 0.5, 0.75, 0.9))
+    """The 16 statistics of the intensities themselves."""
+    p10, p25, median, p75, p90 = quantiles(values, least, greatest, (0.1, 0.25, 0.5, 0.75, 0.9))
     mean = values.mean()
     deviation, variance, third, fourth = _central_moments(values, mean)
-    middle = ordered[ordered.searchsorted(p10, "left") : ordered.searchsorted(p90, "right")]
     mean_square = variance + (mean + voxel_shift) ** 2
     return {
         "10Percentile": p10,
@@ -23,15 +23,13 @@ def value_statistics(
         "Energy": values.size * mean_square,
         "InterquartileRange": p75 - p25,
         "Kurtosis": fourth / variance**2 if variance else 0.0,
-        "Maximum": ordered[-1],
+        "Maximum": greatest,
         "MeanAbsoluteDeviation": deviation,
         "Mean": mean,
         "Median": median,
-        "Minimum": ordered[0],
-        "Range": ordered[-1] - ordered[0],
-        "RobustMeanAbsoluteDeviation": (
-            _central_moments(middle, middle.mean())[0] if middle.size else nan
-        ),
+        "Minimum": least,
+        "Range": greatest - least,
+        "RobustMeanAbsoluteDeviation": _deviation_between(values, p10, p90),
         "RootMeanSquared": sqrt(mean_square),
         "Skewness": third / variance**1.5 if variance else 0.0,
         "TotalEnergy": values.size * mean_square * voxel_volume,
@@ -43,12 +41,19 @@ def histogram_statistics(histogram: Counts) -> dict[str, float]:
     return dict(zip(("Entropy", "Uniformity"), _entropy_and_uniformity(histogram), strict=True))
 
 
-def _quantile(ordered: Floats, share: float) -> float:
-    """NumPy's linear quantile to the last bit, which decides who counts in the robust deviation."""
-    below, fraction = divmod((ordered.size - 1) * share, 1)
-    low, high = ordered[int(below)], ordered[min(int(below) + 1, ordered.size - 1)]
-    gap = high - low
-    return float(low + gap * fraction if fraction < 0.5 else high - gap * (1 - fraction))
+@kernel
+def _deviation_between(values: Floats, low: float, high: float) -> float:
+    """The mean absolute deviation of the values from `low` to `high`; NaN if there are none."""
+    count = total = deviation = 0.0
+    for voxel in range(values.size):
+        inside = (low <= values[voxel]) & (values[voxel] <= high)
+        count += 1.0 if inside else 0.0
+        total += values[voxel] if inside else 0.0
+    mean = total / count
+    for voxel in range(values.size):
+        inside = (low <= values[voxel]) & (values[voxel] <= high)
+        deviation += abs(values[voxel] - mean) if inside else 0.0
+    return deviation / count
 
 
 @kernel

@@ -2,31 +2,47 @@
 
 import numpy as np
 
-from refold.arrays import Bools, Floats, Ints
-from refold.compiled import kernel
+from refold.arrays import Floats, Ints
+from refold.compiled import kernel, subroutine
 from refold.radiomics.engine.arrays import Counts, Levels, Voxels
 from refold.radiomics.engine.region import Links, Region
 from refold.radiomics.engine.sizes import size_features
 
 
 def glszm_features(region: Region, levels: Levels, histogram: Counts, links: Links) -> Floats:
-    parents = np.arange(levels.size - 1, dtype=np.uint32)
-    _join_zones(region.ahead, links.origins, links.bounds, parents)
-    volumes = np.zeros(parents.size, np.uint32)
-    occurs = np.zeros(levels.size, np.bool_)
-    _measure_zones(parents, volumes, occurs)
-    # Only sizes that occur get a row: n voxels make fewer than sqrt(2n) different ones.
-    sizes = np.flatnonzero(occurs[1:]) + 1
-    rows = np.zeros(sizes[-1] + 1, np.uint32)
-    rows[sizes] = np.arange(1, sizes.size + 1)
-    counts = np.zeros((sizes.size + 1, 1, histogram.size), np.uint32)
-    _count_zones(levels, volumes, rows, counts)
-    return size_features("glszm", counts[1:], sizes.astype(np.float64))
+    counts, sizes = _count_zones(levels, histogram.size, region.ahead, links.origins, links.bounds)
+    return size_features("glszm", counts, sizes)
 
 
 @kernel
-def _join_zones(ahead: Voxels, origins: Voxels, bounds: Ints, parents: Voxels) -> None:
+def _count_zones(
+    levels: Levels, side: int, ahead: Voxels, origins: Voxels, bounds: Ints
+) -> tuple[Counts, Floats]:
+    """The matrix and its sizes. Only sizes that occur get a row: n voxels make under sqrt(2n)."""
+    volumes = _zone_volumes(_join_zones(ahead, origins, bounds))
+    rows, largest = np.zeros(levels.size, np.uint32), np.uint32(0)
+    for voxel in range(volumes.size):
+        rows[volumes[voxel]] = 1
+        largest = max(largest, volumes[voxel])
+    sizes, found = np.empty(largest), 0
+    rows[0] = 0
+    for size in range(1, largest + 1):
+        if rows[size]:
+            sizes[found] = size
+            found += 1
+            rows[size] = found
+    counts = np.zeros((found + 1, 1, side), np.uint32)
+    for voxel in range(volumes.size):
+        counts[rows[volumes[voxel]], 0, levels[voxel]] += 1
+    return counts[1:], sizes[:found]
+
+
+@subroutine
+def _join_zones(ahead: Voxels, origins: Voxels, bounds: Ints) -> Voxels:
     """Rem's union-find with splicing. A parent never comes after its child."""
+    parents = np.empty(ahead.shape[1], np.uint32)
+    for voxel in range(parents.size):
+        parents[voxel] = voxel
     for direction in range(ahead.shape[0]):
         linked = origins[bounds[direction] : bounds[direction + 1]]
         for link in range(linked.size):
@@ -40,20 +56,15 @@ def _join_zones(ahead: Voxels, origins: Voxels, bounds: Ints, parents: Voxels) -
                 if above == other:
                     break
                 other = above
+    return parents
 
 
-@kernel
-def _measure_zones(parents: Voxels, volumes: Counts, occurs: Bools) -> None:
-    """Gives each zone's volume to its root, leaves 0 elsewhere, and marks the volumes found."""
+@subroutine
+def _zone_volumes(parents: Voxels) -> Counts:
+    """Each zone's volume at its root, and 0 elsewhere."""
+    volumes = np.zeros(parents.size, np.uint32)
     for voxel in range(parents.size):
         root = parents[parents[voxel]]
         parents[voxel] = root
         volumes[root] += 1
-    for voxel in range(parents.size):
-        occurs[volumes[voxel]] = True
-
-
-@kernel
-def _count_zones(levels: Levels, volumes: Counts, rows: Counts, counts: Counts) -> None:
-    for voxel in range(volumes.size):
-        counts[rows[volumes[voxel]], 0, levels[voxel]] += 1
+    return volumes

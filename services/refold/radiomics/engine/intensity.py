@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from refold.arrays import Bools, Floats
+from refold.errors import InputError
 from refold.radiomics.engine.arrays import Counts, Levels
 from refold.radiomics.engine.firstorder import histogram_statistics, value_statistics
 from refold.radiomics.engine.glcm import glcm_features
@@ -33,10 +34,12 @@ def describe_intensities(
     voxel_volume: float,
 ) -> Floats:
     """The feature table of the voxels of `padded`, whose intensities come in memory order."""
-    values = intensities.astype(np.float64)
-    ordered = np.sort(intensities)
-    extremes = ordered[[0, -1]] if ordered.dtype.kind == "f" else ordered[[0, -1]].astype(float)
-    unbinned = value_statistics(values, ordered.astype(np.float64), voxel_shift, voxel_volume)
+    values, is_float = intensities.astype(np.float64), intensities.dtype.kind == "f"
+    least, greatest = float(intensities.min()), float(intensities.max())
+    if not np.isfinite([least, greatest]).all():
+        raise InputError("The intensities inside the mask must be finite.")
+    extremes = np.array([least, greatest], intensities.dtype if is_float else np.float64)
+    unbinned = value_statistics(values, least, greatest, voxel_shift, voxel_volume)
     region = Region(padded, flat_axis) if set(classes) - {"firstorder"} else None
     table = np.empty((len(discretisations), sum(len(FEATURES[name]) for name in classes)))
     for row, discretisation in zip(table, discretisations, strict=True):

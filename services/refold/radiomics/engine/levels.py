@@ -36,8 +36,8 @@ def _bin_edges(extremes: NDArray[Any], discretisation: Discretisation) -> NDArra
     least, greatest = extremes
     value = float(discretisation.value)
     by_count = discretisation.kind == "count"
-    if not (value > 0 and np.isfinite(extremes).all()):
-        raise InputError(f"{discretisation.name} needs a positive size and finite intensities.")
+    if not value > 0:
+        raise InputError(f"{discretisation.name} needs a positive size.")
     if (value if by_count else (float(greatest) - float(least)) / value) + 4 > _MOST_EDGES:
         raise InputError(f"{discretisation.name} gives too many grey levels. Use wider bins.")
     if not by_count:

@@ -1,7 +1,5 @@
 """Neighbouring grey tone difference (Amadasun and King, 1989)."""
 
-from itertools import product
-
 import numpy as np
 
 from refold.arrays import Floats, Ints
@@ -18,8 +16,7 @@ _COARSENESS_WHEN_FLAT = 1e6
 def ngtdm_features(region: Region, levels: Levels, histogram: Counts) -> Floats:
     differences = np.zeros(histogram.size)
     if region.strides:
-        *others, along = region.strides
-        across = np.array([sum(steps) for steps in product(*((-s, 0, s) for s in others))])
+        along, across = region.strides[-1], region.line_offsets
         _sum_differences(levels, region.positions, along, across, region.blank_box, differences)
     (present,) = histogram.nonzero()
     voxels = levels.size - 1
@@ -30,12 +27,17 @@ def ngtdm_features(region: Region, levels: Levels, histogram: Counts) -> Floats:
 
 @kernel
 def _sum_differences(
-    levels: Levels, positions: Ints, along: int, across: Ints, lines: Counts, differences: Floats
+    levels: Levels,
+    positions: Ints,
+    along: int,
+    across: tuple[int, ...],
+    lines: Counts,
+    differences: Floats,
 ) -> None:
     """s(i): the sum, over voxels at level i that have neighbours, of |i - their mean level|.
 
     A neighbourhood is up to nine lines of three voxels, at the offsets `across`. Each line is
-    summed once, into its middle.
+    summed once, into its middle. The offsets are a tuple so that the loop over them is unrolled.
     """
     for step in (-along, 0, along):
         for voxel in range(positions.size):
@@ -43,7 +45,7 @@ def _sum_differences(
     for voxel in range(positions.size):
         level = signed(levels[voxel])
         word = -_ONE_NEIGHBOUR - level
-        for line in range(across.size):
+        for line in range(len(across)):
             word += signed(lines[np.uint64(positions[voxel] + across[line])])
         neighbours, total = word >> _COUNT_BIT, word & (_ONE_NEIGHBOUR - 1)
         differences[levels[voxel]] += abs(level * neighbours - total) / max(neighbours, 1)

@@ -58,6 +58,11 @@ class Region:
         return np.zeros(self._padded.size, np.uint32)
 
     @cached_property
+    def line_offsets(self) -> tuple[int, ...]:
+        """From a position to the middle of each line of neighbours along the last stride."""
+        return tuple(map(sum, product(*((-stride, 0, stride) for stride in self.strides[:-1]))))
+
+    @cached_property
     def run_directions(self) -> Bools:
         """Where some line meets the region twice. PyRadiomics counts runs in no other direction."""
         size = self.ahead.shape[1]
@@ -77,12 +82,17 @@ class Region:
 
 @kernel
 def _find_neighbours(positions: Ints, offsets: Ints, numbers: Voxels, ahead: Voxels) -> None:
+    """Adjacent voxels have adjacent neighbours, so each stretch of a row is copied at once."""
     for voxel in range(positions.size):
         numbers[np.uint64(positions[voxel])] = voxel
-    for direction in range(offsets.size):
-        offset = offsets[direction]
-        for voxel in range(positions.size):
-            ahead[direction, voxel] = numbers[np.uint64(positions[voxel] + offset)]
+    start = 0
+    for stop in range(1, positions.size + 1):
+        if stop == positions.size or positions[stop] != positions[stop - 1] + 1:
+            for direction in range(offsets.size):
+                first = positions[start] + offsets[direction]
+                for step in range(stop - start):
+                    ahead[direction, np.uint64(start + step)] = numbers[np.uint64(first + step)]
+            start = stop
 
 
 @kernel

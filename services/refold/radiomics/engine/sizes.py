@@ -6,7 +6,7 @@ length, volume). They differ in how they count and in what they call the results
 
 import numpy as np
 
-from refold.arrays import Floats
+from refold.arrays import Floats, Ints
 from refold.compiled import kernel, subroutine
 from refold.radiomics.engine.arrays import Counts, signed
 from refold.radiomics.engine.entropy import count_log_count
@@ -60,20 +60,22 @@ _COLUMNS = {feature_class: np.array(_columns(feature_class)) for feature_class i
 
 def size_features(feature_class: str, counts: Counts, sizes: Floats) -> Floats:
     """A class's features, averaged over the matrices in `counts[size, matrix, level]`."""
-    totals = np.zeros(len(_STATISTICS))
-    _sum_statistics(counts, sizes, np.empty((2, counts.shape[2])), totals)
-    return np.asarray(totals[_COLUMNS[feature_class]] / (counts.shape[1] or np.nan))
+    return _mean_statistics(counts, sizes, _COLUMNS[feature_class])
 
 
 @kernel
-def _sum_statistics(counts: Counts, sizes: Floats, scratch: Floats, totals: Floats) -> None:
-    inverse_squares, by_level = scratch[0], scratch[1]
+def _mean_statistics(counts: Counts, sizes: Floats, columns: Ints) -> Floats:
+    inverse_squares, by_level = np.empty(counts.shape[2]), np.empty(counts.shape[2])
+    totals = np.zeros(columns.size)
     for level in range(inverse_squares.size):
         inverse_squares[level] = 1 / max(level, 1) ** 2
     for matrix in range(counts.shape[1]):
         statistics = _describe_matrix(counts, matrix, sizes, inverse_squares, by_level)
         for index in range(totals.size):
-            totals[index] += statistics[index]
+            totals[index] += statistics[columns[index]]
+    for index in range(totals.size):
+        totals[index] /= counts.shape[1]
+    return totals
 
 
 @subroutine
