@@ -23,7 +23,9 @@ def predict(folder: JobFolder, name: str, path: Path) -> tuple[Mapping[str, Any]
     """Columns for each row of the table, `id` first, and what was left out or changed."""
     folder.require_done()
     job = load(folder)
-    analyses = {step.name: step for step in job.steps.values() if isinstance(step, Analysis)}
+    # Shape components predict too: z-scores. An analysis of the same name comes later and wins.
+    steps: list[Any] = sorted(job.steps.values(), key=lambda step: isinstance(step, Analysis))
+    analyses = {step.name: step for step in steps if hasattr(step, "predict")}
     if name not in analyses:
         hint = did_you_mean(name, analyses) or f" Its analyses are {', '.join(analyses) or 'none'}."
         raise InputError(f"{job.id} has no analysis '{name}'.{hint}")

@@ -71,7 +71,7 @@ def test_matrices_give_the_librarys_results_and_predictions(folder):
         job.predict("stable", folder / "new/cases.csv").iloc[:, 1:], z_scores
     )
     table.iloc[[7, 2]].to_csv(folder / "some.csv", index=False)
-    again = job.predict("stable", folder / "some.csv").iloc[:, 1:]
+    again = job.predict("modes", folder / "some.csv").iloc[:, 1:]
     np.testing.assert_allclose(again, job.table("modes/z_scores").iloc[[7, 2], 1:])
     table.assign(case=table["case"] + "b").to_csv(folder / "others.csv", index=False)
     with pytest.raises(InputError, match="shapes of their own"):
@@ -145,6 +145,18 @@ def test_bad_rows_of_a_matrix_are_left_out_by_name(folder):
     model = RemodelingComponents().fit(shapes[fitted], table.loc[fitted, INDICES])
     found = pd.read_csv(f"{job['path']}/features/modes/values.csv")[INDICES]
     np.testing.assert_allclose(found, model.transform(shapes[scored]), atol=1e-7)
+
+
+def test_text_matrices_are_matched_by_id_and_mapped_once_parsed(folder):
+    shapes, table = shapes_in(folder), pd.read_csv(folder / "cohort.csv")
+    pd.DataFrame(shapes, table["case"]).add_prefix("c")[::-1].to_csv(folder / "both.csv")
+    source = 'shapes = ["both.csv"]\nfaces = "faces.csv"\n'
+    job = finished(folder, LV + source + LV.replace(".lv", ".again") + source)
+    np.testing.assert_allclose(job.table("again/values")["EDV"], table["true_EDV"], rtol=0.02)
+    (folder / "both.csv").unlink()
+    values = load(job.folder).feature_sets["again"].matrices.files[0].values
+    np.testing.assert_array_equal(values, shapes)
+    assert not values.flags.writeable and len(list(job.path.rglob("matrix*.npy"))) == 1
 
 
 def test_components_are_fitted_inside_the_folds(tmp_path):

@@ -1,8 +1,7 @@
 """Matrices of numbers, from delimited text or NumPy files."""
 
-import csv
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,18 +9,16 @@ import numpy as np
 
 from refold.arrays import Floats, Ints
 from refold.errors import InputError
-from refold.tables.table import is_missing, is_number
-from refold.text import folded, read_text
+from refold.shapes.delimited import read_delimited
 
 MATRIX_SUFFIXES = (".csv", ".tsv", ".txt", ".npy")
-_ID_HEADERS = ("id", "case", "patient", "subject", "name")
 
 
 @dataclass(frozen=True)
 class Matrix:
     path: Path
     values: Floats  # NaN where a cell is empty; from a NumPy file, mapped and of its own type
-    labels: list[str] | None = None  # of the rows, where the first column names them
+    labels: list[str] | None = None  # of the rows, where a column names them
 
     def rows_for(self, ids: Sequence[str], positions: Ints, table_rows: int) -> Ints:
         """Each case's row: by its id where rows are named, else by its position in the table."""
@@ -56,9 +53,7 @@ def read_matrix(path: Path, id_column: str | None = None) -> Matrix:
     """Read numbers past any title, header and column of row names."""
     if path.suffix.lower() == ".npy":
         return Matrix(path, _read_array(path))
-    lines = _Lines.of(path)
-    header, body = lines.header_and_body(numbered_header=True)
-    return _labelled(lines, header, body, id_column)
+    return Matrix(path, *read_delimited(path, id_column))
 
 
 def read_faces(path: Path) -> Ints:
@@ -66,8 +61,9 @@ def read_faces(path: Path) -> Ints:
     if path.suffix.lower() == ".npy":
         values = _read_array(path)
     else:
-        lines = _Lines.of(path)
-        values = _labelled(lines, *lines.header_and_body(numbered_header=False), None).values
+        values = read_delimited(path, numbered_header=False)[0]
+    if values.shape[1] == 4 and (values[:, 0] == 3).all():  # as VTK and OFF count the corners
+        values = values[:, 1:]
     whole = np.isfinite(values).all() and (values == values.round()).all()
     if values.shape[1] not in (3, 4) or not whole or values.min() not in (0, 1):
         raise InputError(
@@ -88,92 +84,3 @@ def _read_array(path: Path) -> Floats:
     if not isinstance(values, np.ndarray) or values.dtype.kind not in "fiu" or not values.size:
         raise InputError(f"{path} does not hold an array of numbers. Save it with numpy.save.")
     return np.asarray(values.reshape(len(values) if values.ndim > 1 else 1, -1))
-
-
-@dataclass(frozen=True)
-class _Lines:
-    path: Path
-    numbered: list[tuple[int, str]]  # those that are not blank
-    separator: str
-
-    @classmethod
-    def of(cls, path: Path) -> "_Lines":
-        lines = enumerate(read_text(path).split("\n"), 1)
-        numbered = [(n, line) for n, line in lines if line.strip('\t;,| "') and line[:3] != "```"]
-        last = numbered[-1][1].strip() if numbered else ""
-        return cls(path, numbered, next((each for each in "\t;|," if each in last), " "))
-
-    def cells(self, line: str) -> list[str]:
-        if self.separator == " ":
-            return line.replace('"', "").split()
-        cells = next(csv.reader([line], delimiter=self.separator, skipinitialspace=True))
-        return [cell.strip() for cell in cells]
-
-    def header_and_body(self, numbered_header: bool) -> tuple[list[str], list[tuple[int, str]]]:
-        header: list[str] = []
-        for start, (_, line) in enumerate(self.numbered):
-            cells = self.cells(line)
-            numbers = [cell for cell in cells if is_number(cell)]
-            counting = numbered_header and not start and len(numbers) > 2 and _counts(numbers)
-            if 2 * len(numbers) > sum(not is_missing(cell) for cell in cells) and not counting:
-                return header, self.numbered[start:]
-            header = cells
-        raise InputError(f"{self.path} has no rows of numbers. Check that it is the right file.")
-
-    def numbers(self, body: list[tuple[int, str]], columns: range) -> Floats:
-        """The quick way if every cell is a plain number, else cell by cell."""
-        separator = None if self.separator == " " else self.separator
-        try:
-            lines = (line for _, line in body)
-            skipped: dict[int | str, Callable[[str], float]] = dict.fromkeys(
-                range(columns.start), lambda _: 0.0
-            )
-            values = np.loadtxt(
-                lines,
-                delimiter=separator,
-                quotechar='"',
-                comments=None,
-                ndmin=2,
-                converters=skipped,
-            )
-            return values[:, columns.start :]
-        except ValueError:
-            return np.array([self._row(number, line, columns) for number, line in body])
-
-    def _row(self, number: int, line: str, columns: range) -> Floats:
-        cells = self.cells(line)
-        if len(cells) < columns.stop or any(cells[columns.stop :]):
-            raise InputError(
-                f"{self.path}, row {number} has {len(cells)} fields, but others have "
-                f"{columns.stop}. Every row needs the same points."
-            )
-        values = np.full(len(columns), np.nan)
-        for place, cell in enumerate(cells[columns.start : columns.stop]):
-            try:
-                values[place] = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
-            except ValueError:
-                if not is_missing(cell):
-                    raise InputError(
-                        f"{self.path}, row {number}, column {columns[place] + 1}: '{cell}' is not "
-                        "a number. Enter a plain number."
-                    ) from None
-        return values
-
-
-def _counts(cells: Sequence[str]) -> bool:
-    """Whether they are the row or column numbers that pandas and R write."""
-    return cells[0] in ("0", "1") and all(c == str(n) for n, c in enumerate(cells, int(cells[0])))
-
-
-def _labelled(
-    lines: _Lines, header: list[str], body: list[tuple[int, str]], id_column: str | None
-) -> Matrix:
-    samples = [lines.cells(line) for _, line in body[:3]]
-    width = max(np.flatnonzero(list(map(bool, cells))).max(initial=0) for cells in samples) + 1
-    heading = folded(header[0]) if len(header) >= width else None
-    named = heading in ("", folded(id_column or ""), *_ID_HEADERS)
-    if not named and any(is_number(cells[0]) or is_missing(cells[0]) for cells in samples):
-        return Matrix(lines.path, lines.numbers(body, range(width)))
-    labels = [lines.cells(line[:1000])[0] for _, line in body]
-    values = lines.numbers(body, range(1, width))
-    return Matrix(lines.path, values, None if not heading and _counts(labels) else labels)

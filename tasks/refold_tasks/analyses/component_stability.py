@@ -11,7 +11,7 @@ from refold.arrays import Floats
 from refold.remodeling.stability import angles, draw_subsample, even_sizes
 from refold_tasks.analyses.base import Analysis
 from refold_tasks.csvs import write_csv
-from refold_tasks.features.remodeling_modes import ShapeModes
+from refold_tasks.features.shapes.modes import ShapeModes
 from refold_tasks.files import Arrays
 from refold_tasks.settings import Settings
 from refold_tasks.steps import Outcome, Skipped, Step, Unit, Work, batches

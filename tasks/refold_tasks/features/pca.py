@@ -10,7 +10,7 @@ from refold.remodeling.folds import matched_principal_directions
 from refold.remodeling.gram import Direction
 from refold.remodeling.model import Components, fit_principal
 from refold_tasks.cohort import Problem
-from refold_tasks.features.remodeling_modes import ModeSettings, ShapeModes
+from refold_tasks.features.shapes.modes import ModeSettings, ShapeModes
 
 
 class PcaSettings(ModeSettings):

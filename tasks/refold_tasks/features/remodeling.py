@@ -23,7 +23,7 @@ from refold.remodeling.sequence import (
 )
 from refold_tasks.cohort import Problem
 from refold_tasks.csvs import write_csv
-from refold_tasks.features.remodeling_modes import ModeSettings, ShapeModes
+from refold_tasks.features.shapes.modes import ModeSettings, ShapeModes
 
 
 class RemodelingSettings(ModeSettings):

@@ -21,7 +21,7 @@ from refold.shapes.layout import Layout
 from refold.shapes.ventricle import MEASURES, Phase, body_surface_area, measure
 from refold_tasks.features.base import FeatureTable
 from refold_tasks.features.per_case import Case, Extracted
-from refold_tasks.features.ventricle_source import Matrices, ShapeSettings, ShapeSource, attempt
+from refold_tasks.features.shapes.source import Matrices, ShapeSettings, ShapeSource, attempt
 from refold_tasks.files import Arrays
 from refold_tasks.steps import Outcome, Unit, Work, batches
 
@@ -102,12 +102,12 @@ class VentricleFeatures(ShapeSource[VentricleSettings]):
 
     @cached_property
     def _rows(self) -> _Rows:
-        return self._rows_of(self.read_matrices())
+        return self._rows_of(self.matrices)
 
     def check(self) -> None:
         super().check()
         if self.settings.shapes:
-            self._rows_of(self.read_matrices())
+            self._rows_of(self.matrices)
 
     def plan(self) -> Work:
         if self.settings.meshes:
@@ -132,7 +132,6 @@ class VentricleFeatures(ShapeSource[VentricleSettings]):
         meshes = self.meshes_of(case)
         layout = Layout.of(meshes, self.shared_faces, phases=2)
         points = self._scale * np.vstack([mesh.points for mesh in meshes])
-
         return self._measured([Phase.of([mesh]) for mesh in layout.meshes(points)], case)
 
     def _measured(self, phases: list[Phase], case: Case) -> Arrays:
@@ -173,10 +172,8 @@ class VentricleFeatures(ShapeSource[VentricleSettings]):
     def for_new_cases(self, new: "Job") -> FeatureTable:
         if self.settings.meshes:
             return super().for_new_cases(new)
-        twin, rows = (
-            type(self)(new, self.stage, self.settings),
-            self._rows_of(self.new_matrices(new)),
-        )
+        twin = type(self)(new, self.stage, self.settings)
+        rows = self._rows_of(self.new_matrices(new))
         extracted, outcome = twin._sorted_out(
             twin._row(rows, row) for row in range(len(new.cohort))
         )

@@ -137,6 +137,35 @@ def test_named_rows_are_matched_by_id(tmp_path):
         rows_of(read_matrix(tmp_path / "m.npy"), IDS)
 
 
+@pytest.mark.parametrize(
+    "columns",
+    [
+        "x1 y1 z1 x2 y2 z2 id",
+        "x1 x2 y1 y2 id z1 z2",
+        "z2 y2 x2 z1 y1 x1 site id",
+    ],
+)
+@pytest.mark.parametrize("spelling", ["{axis}{point}", "ED_P{point}_{axis}"])
+def test_headings_say_which_column_is_which(tmp_path, columns, spelling):
+    names = {f"{a}{p}": spelling.format(axis=a, point=8 + p) for p in (1, 2) for a in "xyz"}
+    table = pd.DataFrame(VALUES, columns=list(names)).assign(id=IDS, site="north")
+    table[columns.split()].rename(columns=names)[::-1].to_csv(tmp_path / "m.csv", index=False)
+    np.testing.assert_array_equal(rows_of(read_matrix(tmp_path / "m.csv"), IDS), VALUES)
+
+
+def test_a_list_of_points_is_read_by_its_headings(tmp_path):
+    table = pd.DataFrame(POINTS, columns=list("XYZ")).assign(thickness=9.5, wall="inner")
+    table.iloc[:, ::-1].to_csv(tmp_path / "points.csv", index=False)
+    np.testing.assert_array_equal(read_mesh(tmp_path / "points.csv").points, POINTS)
+
+
+def test_faces_may_have_row_numbers_or_counts_of_corners(tmp_path):
+    pd.DataFrame(FACES + 1).to_csv(tmp_path / "numbered.csv")
+    np.savetxt(tmp_path / "counted.txt", np.insert(FACES, 0, 3, axis=1), fmt="%d")
+    for name in ("numbered.csv", "counted.txt"):
+        np.testing.assert_array_equal(read_faces(tmp_path / name), FACES)
+
+
 def test_gaps_are_kept_and_other_faults_are_placed(tmp_path):
     path = tmp_path / "m.csv"
     path.write_text("1.5,,3\n4,NA,6\n7,8,\n")

@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from refold_tasks.features.remodeling_modes import ShapeModes
+from refold_tasks.features.shapes.modes import ShapeModes
 from refold_tasks.report.blocks import (
     BLACK,
     Block,
@@ -31,7 +31,7 @@ def _draw_variance(variance: Any, canvas: Any) -> None:
         names = [shortened(str(name), 16) for name in variance["component"]]
         axes.set_xticks(places, names, rotation=35, ha="right")
     axes.set(ylabel="Variance in shape explained (%)", ylim=(0, 102))
-    axes.legend(loc="center right")
+    canvas.legend(loc="outside upper right", ncols=2)
 
 
 def _pictures(results: Results, variance: Any) -> Iterator[Figure]:
@@ -53,7 +53,7 @@ def _pictures(results: Results, variance: Any) -> Iterator[Figure]:
     if (results.folder / "median_shapes.csv").exists():
         outcome, covariates = results.step.job.study.cohort.outcome, results.settings.covariates
         medians = results.table("median_shapes.csv").items()
-        grid = {name: {"": shape.to_numpy()} for name, shape in medians}
+        grid = {f"{outcome}: {name}": {"": shape.to_numpy()} for name, shape in medians}
         adjusted = f", adjusted for {listed(covariates)}" if covariates else ""
         caption = f"The shape at the median logistic score of each class of “{outcome}”{adjusted}."
         yield hearts("median_shapes", caption, layout, mean, grid)

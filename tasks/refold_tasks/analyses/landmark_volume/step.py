@@ -1,4 +1,4 @@
-"""The `landmark_volume` kind: EDV, ESV and EF from 13 landmarks, and their errors in new cases."""
+"""Repeated splits of the cohort, their tables, and volumes for new patients."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
@@ -20,7 +20,7 @@ from refold.landmarks.validation import (
 )
 from refold.landmarks.volumes import Estimator, ShapeModel
 from refold_tasks.analyses.base import Analysis
-from refold_tasks.analyses.landmark_volume_cases import LandmarkCases, columns_of, read_cases
+from refold_tasks.analyses.landmark_volume.cases import LandmarkCases, columns_of, read_cases
 from refold_tasks.cohort import Problem
 from refold_tasks.csvs import write_csv, write_rows, writing_csv
 from refold_tasks.files import Arrays, read_json, write_json

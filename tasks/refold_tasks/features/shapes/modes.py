@@ -14,7 +14,7 @@ from refold.remodeling.model import Components, shapes_at_logistic_scores
 from refold_tasks.cohort import Problem, label
 from refold_tasks.csvs import write_csv
 from refold_tasks.features.base import FeatureTable, matching
-from refold_tasks.features.remodeling_shapes import CohortShapes, SpaceSettings
+from refold_tasks.features.shapes.cohort import CohortShapes, SpaceSettings
 from refold_tasks.files import Arrays, read_arrays, write_arrays
 from refold_tasks.steps import Outcome, Step
 

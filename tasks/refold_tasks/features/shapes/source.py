@@ -15,7 +15,7 @@ from refold.shapes.layout import Layout
 from refold.shapes.matrices import Matrix, read_faces, read_matrix
 from refold.shapes.meshes import NO_FACES, Mesh, read_mesh
 from refold_tasks.features.per_case import Case, CaseFeatures
-from refold_tasks.files import Arrays
+from refold_tasks.files import Arrays, writing
 from refold_tasks.inputs import fingerprint, resolve
 from refold_tasks.settings import Settings
 
@@ -98,8 +98,26 @@ class ShapeSource(CaseFeatures[Source]):
         written = self.settings.faces
         return NO_FACES if written is None else read_faces(self.job.study_file(written))
 
-    def read_matrices(self) -> Matrices:
-        return Matrices.read(map(self.job.study_file, self.settings.shapes), self.job)
+    @cached_property
+    def matrices(self) -> Matrices:
+        """Text is parsed for the first set that names it, and kept for workers to map."""
+        job, written = self.job, self.settings.shapes
+        sets = (each for each in job.feature_sets.values() if isinstance(each, ShapeSource))
+        if (first := next(each for each in sets if each.settings.shapes == written)) is not self:
+            return first.matrices
+        being_checked = not job.id
+        if being_checked or all(name.lower().endswith(".npy") for name in written):
+            return Matrices.read(map(job.study_file, written), job)
+        files = [self._kept(number, name) for number, name in enumerate(written)]
+        return Matrices(files, [np.arange(len(job.cohort))] * len(files))
+
+    def _kept(self, number: int, written: str) -> Matrix:
+        kept = self.work_folder / f"matrix{number}.npy"
+        if not kept.exists():
+            parsed = Matrices.read([self.job.study_file(written)], self.job)
+            with writing(kept) as file:
+                np.save(file, parsed.files[0].values[parsed.rows[0]])
+        return Matrix(Path(written), read_matrix(kept).values)
 
     def meshes_of(self, case: Case) -> list[Mesh]:
         return [read_mesh(path) for path in case.paths.values()]
@@ -123,8 +141,7 @@ class ShapeSource(CaseFeatures[Source]):
         if all(map(Path.is_file, paths)) and not any(own):
             return Matrices.read(paths, new)
         if all(own) and (cases := self._as_cohort_cases(new)):
-            whole = Matrices.read(paths, self.job)
-            return Matrices(whole.files, [rows[cases] for rows in whole.rows])
+            return Matrices(self.matrices.files, [rows[cases] for rows in self.matrices.rows])
         raise self.refuse(
             "new cases need shapes of their own. Put their table in a folder with their "
             f"{' and '.join(path.name for path in paths)}, which have a row for each of them."

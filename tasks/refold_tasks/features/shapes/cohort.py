@@ -11,8 +11,8 @@ from refold.shapes.correspondence import face_signature
 from refold.shapes.layout import Layout
 from refold_tasks.cohort import Problem
 from refold_tasks.features.per_case import Case
-from refold_tasks.features.remodeling_space import Shapes, ShapeSpace, stack_meshes
-from refold_tasks.features.ventricle_source import Matrices, ShapeSettings, ShapeSource
+from refold_tasks.features.shapes.source import Matrices, ShapeSettings, ShapeSource
+from refold_tasks.features.shapes.space import Shapes, ShapeSpace, stack_meshes
 from refold_tasks.files import Arrays
 from refold_tasks.steps import Outcome, Step, Work
 
@@ -53,7 +53,7 @@ class CohortShapes(ShapeSource[Space]):
     def check(self) -> None:
         super().check()
         if self.keeper is self and self.settings.shapes:
-            self.read_matrices().layout(self.shared_faces, self.settings.phases)
+            self.matrices.layout(self.shared_faces, self.settings.phases)
 
     def plan(self) -> Work:
         if self.keeper is self and self.settings.meshes:
@@ -91,9 +91,7 @@ class CohortShapes(ShapeSource[Space]):
         """Store the shapes, and say which cases were left out."""
         if self.keeper is not self:
             return Outcome(failed=self.keeper.outcome().failed)
-        shapes = (
-            self._stack(self.read_matrices()) if self.settings.shapes else stack_meshes(results)
-        )
+        shapes = self._stack(self.matrices) if self.settings.shapes else stack_meshes(results)
         if len(shapes.rows) < _LEAST_CASES:
             first = [f" '{p.id}': {p.message}" for p in left_out(self.job, shapes.faults)[:1]]
             raise self.refuse(

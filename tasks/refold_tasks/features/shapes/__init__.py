@@ -1,0 +1,1 @@
+"""What the `ventricle`, `remodeling` and `pca` kinds share."""
