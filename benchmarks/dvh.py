@@ -3,7 +3,6 @@
 Needs plastimatch (the Debian package) and uv, which installs dicompyler-core beside this file.
 """
 
-import argparse
 import csv
 import json
 import os
@@ -17,12 +16,16 @@ from time import process_time
 from typing import Any
 
 import numpy as np
+from pydicom import dcmread
 
+from common import DATA
 from refold.dvh import dvh_features
 
 HERE = Path(__file__).resolve().parent
 PEER = HERE / ".venv-dicompyler"
 METRICS = ["volume", "Dmean", "D99", "D95", "D5", "D1"]
+MASKS_OUT = "--output-ss-img masks.mha --output-ss-list masks.txt"
+MASKS_IN = MASKS_OUT.replace("output", "input")
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS": "1"}
 
 
@@ -38,14 +41,27 @@ def dicompyler(pairs: list[list[str]], upsample: bool = False) -> tuple[float, A
     )
 
 
-def command_seconds(command: list[Any]) -> float:
+def command_seconds(*commands: list[Any], folder: str | None = None) -> float:
     def spent() -> float:
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
     def once() -> None:
-        subprocess.run(command, check=True, capture_output=True, env=os.environ | ONE_THREAD)
+        for command in commands:
+            options = {"cwd": folder, "env": os.environ | ONE_THREAD}
+            subprocess.run(command, check=True, capture_output=True, **options)
 
     return min(timeit.repeat(once, timer=spent, number=1, repeat=5))
+
+
+def plastimatch(dose: str, rtstruct: str) -> float:
+    """Its quickest way: masks on the dose grid. `dvh --input FOLDER` takes three times as long."""
+    steps = (
+        ["convert", "--input", dose, "--output-dose-img", "dose.mha"],
+        ["convert", "--input", rtstruct, "--fixed", "dose.mha", *MASKS_OUT.split()],
+        ["dvh", "--input-dose", "dose.mha", *MASKS_IN.split(), "--output-csv", "dvh.csv"],
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        return command_seconds(*(["plastimatch", *step] for step in steps), folder=folder)
 
 
 def accuracy(folder: Path) -> None:
@@ -63,22 +79,31 @@ def accuracy(folder: Path) -> None:
         print(f"  {tool:28}{(errors <= 0.03).sum():4}   worst {errors.max():.1%}")
 
 
+def agreement(folder: Path) -> None:
+    """The plan's embedded mean doses are percentages of the 14 Gy prescribed."""
+    rois = dcmread(folder / "rtss.dcm").StructureSetROISequence
+    names, curves = {roi.ROINumber: roi.ROIName for roi in rois}, dvh_features(folder=folder).curves
+    print("Breast plan: cc, and the difference from the planning system's volume and mean dose")
+    for dvh in dcmread(folder / "rtdose.dcm").DVHSequence:
+        name = names[dvh.DVHReferencedROISequence[0].ReferencedROINumber]
+        if curve := curves.get(name):
+            volume, mean = curve.volume / dvh.DVHData[1], curve.mean / (0.14 * dvh.DVHMeanDose)
+            print(f"  {name:18}{curve.volume:9.1f}{volume - 1:+8.1%}{mean - 1:+8.1%}")
+
+
 def speed(folder: Path) -> None:
     pair = [str(folder / "rtdose.dcm"), str(folder / "rtss.dcm")]
     ours = min(
         timeit.repeat(lambda: dvh_features(folder=folder), timer=process_time, number=1, repeat=8)
     )
-    with tempfile.NamedTemporaryFile(suffix=".csv") as output:
-        plastimatch = command_seconds(
-            ["plastimatch", "dvh", "--input", folder, "--output-csv", output.name]
-        )
-    start_up = command_seconds(["plastimatch", "--version"])
+    peer = plastimatch(*pair)
+    start_ups = command_seconds(*[["plastimatch", "--version"]] * 3)
     script = f"from refold.dvh import dvh_features; dvh_features(*{pair})"
     print("Breast plan, every structure, with reading: CPU seconds, and their ratio to Refold's")
     for tool, seconds in (
         ("Refold, each patient", ours),
-        ("plastimatch", plastimatch),
-        ("plastimatch less its start-up", plastimatch - start_up),
+        ("plastimatch", peer),
+        ("plastimatch less its start-ups", peer - start_ups),
         ("dicompyler-core", dicompyler([pair])[0]),
         ("Refold with Python's start-up", command_seconds([sys.executable, "-c", script])),
     ):
@@ -86,12 +111,6 @@ def speed(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--data",
-        type=Path,
-        default=os.environ.get("REFOLD_TEST_DATA", HERE.parents[1] / "shared" / "data"),
-    )
-    data = parser.parse_args().data / "dvh"
-    accuracy(data / "nelms")
-    speed(data / "breast")
+    accuracy(DATA / "dvh" / "nelms")
+    agreement(DATA / "dvh" / "breast")
+    speed(DATA / "dvh" / "breast")

@@ -14,6 +14,7 @@ from refold.text import folded, read_text
 _LABEL = re.compile(r"([^\[(]*)(?:[\[(](.*)[\])])?")
 _STARTS_A_NUMBER = re.compile(r"[-+]?[.,]?\d")
 _NUMBER = re.compile(r"(\d+(?:[.,]\d+)?(?:e[-+]?\d+)?) *(c?gy|%)?")
+_SEPARATOR = re.compile(r"[;\s](?<!,\s)")
 _NAME_LABELS = ("structure", "roiname")
 
 
@@ -42,9 +43,11 @@ class Block:
 
     def table(self, width: int) -> Floats:
         values = []
+        # Commas are decimal marks, unless nothing else parts the numbers of any row.
+        comma = "." if any(_SEPARATOR.search(line) for _, line in self.rows) else " "
         for number, line in self.rows:
             try:
-                row = [float(cell) for cell in line.replace(",", ".").replace(";", " ").split()]
+                row = [float(cell) for cell in line.replace(",", comma).replace(";", " ").split()]
             except ValueError:
                 row = []
             if len(row) != width or not all(0 <= value < math.inf for value in row):
@@ -63,7 +66,7 @@ def read_blocks(path: Path) -> tuple[Block, list[Block]]:
     """The file's own header, and its structures."""
     blocks = [Block(path)]
     for number, line in enumerate(read_text(path).split("\n"), 1):
-        line, block = line.replace('"', "").strip().rstrip(";"), blocks[-1]
+        line, block = line.replace('"', "").strip().rstrip(";,"), blocks[-1]
         label, colon, text = line.lstrip("#").partition(":")
         if colon:
             parts = _LABEL.match(folded(label).replace(" ", ""))

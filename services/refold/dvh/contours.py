@@ -41,9 +41,14 @@ class StructureSet:
 
     def contours(self, index: int) -> list[Floats]:
         """Points in patient coordinates. A contour stored twice would cancel, so it counts once."""
+        from refold.dvh.decimals import decimals
+
         with parsing(self.path):
             texts = dict.fromkeys(self._closed(index))
-            contours = [np.fromstring(text, sep="\\").reshape(-1, 3) for text in texts]
+        try:
+            contours = [decimals(text).reshape(-1, 3) for text in texts]
+        except ValueError:
+            raise damaged(self.path) from None
         if contours and not np.abs(np.concatenate(contours)).max() < _FARTHEST:
             raise damaged(self.path)
         return contours

@@ -11,8 +11,11 @@ from refold.dvh.grid import Doses
 HAIRLINE = 1e-6
 # Places in the array of running totals.
 COVERED, DOSE_TIMES_VOLUME, LOWEST, HIGHEST = range(4)
-# Columns of the array that describes the filled part of each cell in a row.
+# Rows of the array that describes the filled part of each cell in a row.
 _AREA, _LEFT, _RIGHT, _TOP, _BOTTOM = range(5)
+
+# Heights, with the layer of voxels that holds each and how far up that layer it is.
+Stack = tuple[Floats, Ints, Floats]
 
 
 @exact_kernel
@@ -89,44 +92,62 @@ def add_slab(
     holds the differences between neighbouring bins, so a range of bins costs two additions.
     """
     rows, columns = cell_edges
-    cells = np.zeros((len(columns) - 1, 5))
-    layers, ups = np.zeros(len(levels), dtype=np.int64), np.empty(len(levels))
-    for level in range(len(levels)):
-        k = layers[level] = _cell_of(nodes[0], levels[level])
-        ups[level] = _fraction(nodes[0][k], nodes[0][k + 1], levels[level])
-    stack = (levels, layers, ups)
+    cells = np.empty((5, len(columns) - 1))
+    for cell in range(len(columns) - 1):
+        _clear(cells, cell)
+    stack = _stack(levels, nodes[0])
     split = (len(columns) - 1) // (len(nodes[2]) - 1)
-    span = 0
+    voxels, span = np.arange(len(columns)) // split, 0
     while span < len(spans):
         top = spans[span, 0]
         if top < rows[0] or top >= rows[-1]:
             span += 1
             continue
-        row, first, last = _cell_of(rows, top), len(cells), -1
+        row, first, last = _cell_of(rows, top), len(columns), -1
         while span < len(spans) and spans[span, 0] < rows[row + 1]:
             start, stop = _cover(spans, span, columns, cells)
             first, last, span = min(first, start), max(last, stop), span + 1
+        j = row // split
         for cell in range(first, last + 1):
-            if cells[cell, _AREA] > 0:
-                voxel = (row // split, cell // split)
+            if cells[_AREA, cell] > 0:
+                voxel = (j, voxels[cell])
                 _add_cell(cells, cell, voxel, stack, dose, nodes, bins_per_gray, steps, totals)
-                cells[cell, _AREA] = 0
+            _clear(cells, cell)
+
+
+@subroutine
+def _stack(levels: Floats, heights: Floats) -> Stack:
+    layers, ups = np.zeros(len(levels), dtype=np.int64), np.empty(len(levels))
+    for level in range(len(levels)):
+        k = layers[level] = _cell_of(heights, levels[level])
+        ups[level] = _fraction(heights[k], heights[k + 1], levels[level])
+    return levels, layers, ups
+
+
+@inner_loop
+def _clear(cells: Floats, cell: int) -> None:
+    cells[_AREA, cell] = 0
+    cells[_LEFT, cell] = cells[_TOP, cell] = math.inf
+    cells[_RIGHT, cell] = -math.inf
 
 
 @inner_loop
 def _cover(spans: Floats, span: int, columns: Floats, cells: Floats) -> tuple[int, int]:
     """Add a span to the area and bounding box of each cell it meets; return the first and last."""
     top, bottom = spans[span, 0], spans[span, 1]
-    first, last = _cell_of(columns, spans[span, 2]), _cell_of(columns, spans[span, 3])
-    for cell in range(first, last + 1):
-        left, right = max(spans[span, 2], columns[cell]), min(spans[span, 3], columns[cell + 1])
-        if right > left:
-            if cells[cell, _AREA] == 0:
-                cells[cell, _LEFT], cells[cell, _RIGHT], cells[cell, _TOP] = left, right, top
-            cells[cell, _AREA] += (right - left) * (bottom - top)
-            cells[cell, _LEFT] = min(cells[cell, _LEFT], left)
-            cells[cell, _RIGHT] = max(cells[cell, _RIGHT], right)
-            cells[cell, _BOTTOM] = bottom
+    start, stop = max(spans[span, 2], columns[0]), min(spans[span, 3], columns[-1])
+    if stop <= start:
+        return len(columns), -1
+    first, last = _cell_of(columns, start), _cell_of(columns, stop)
+    last -= int(columns[last] == stop)
+    # An unsigned index cannot count from the end, so this loop vectorises.
+    for cell in range(np.uint64(first), np.uint64(last + 1)):
+        left, right = max(start, columns[cell]), min(stop, columns[cell + np.uint64(1)])
+        cells[_AREA, cell] += (right - left) * (bottom - top)
+        cells[_LEFT, cell] = min(cells[_LEFT, cell], left)
+        cells[_RIGHT, cell] = max(cells[_RIGHT, cell], right)
+        cells[_TOP, cell] = min(cells[_TOP, cell], top)
+        cells[_BOTTOM, cell] = bottom
     return first, last
 
 
@@ -135,7 +156,7 @@ def _add_cell(
     cells: Floats,
     cell: int,
     voxel: tuple[int, int],
-    stack: tuple[Floats, Ints, Floats],
+    stack: Stack,
     dose: Doses,
     nodes: tuple[Floats, Floats, Floats],
     bins_per_gray: float,
@@ -144,8 +165,8 @@ def _add_cell(
 ) -> None:
     """Spread each box's volume evenly over a range of dose with the box's mean and variance."""
     (j, i), (levels, layers, ups) = voxel, stack
-    area, left, right = cells[cell, _AREA], cells[cell, _LEFT], cells[cell, _RIGHT]
-    top, bottom = cells[cell, _TOP], cells[cell, _BOTTOM]
+    area, left, right = cells[_AREA, cell], cells[_LEFT, cell], cells[_RIGHT, cell]
+    top, bottom = cells[_TOP, cell], cells[_BOTTOM, cell]
     box = (
         _fraction(nodes[1][j], nodes[1][j + 1], top),
         _fraction(nodes[1][j], nodes[1][j + 1], bottom),
@@ -165,8 +186,9 @@ def _add_cell(
         low = max(int((mean - reach) * bins_per_gray + 0.5), 0)
         high = max(min(int((mean + reach) * bins_per_gray + 0.5), len(steps) - 1), low + 1)
         volume = area * (levels[level] - levels[level - 1])
-        steps[low] += volume / (high - low)
-        steps[high] -= volume / (high - low)
+        step = volume / (high - low)
+        steps[low] += step
+        steps[high] -= step
         totals[COVERED] += volume
         totals[DOSE_TIMES_VOLUME] += volume * mean
 
@@ -184,48 +206,69 @@ def add_extremes(
 
     Spans no taller than `HAIRLINE` show exactly which part of a row of nodes is inside.
     """
-    points, ends = outlines
+    (points, ends), stack = outlines, _stack(levels, nodes[0])
+    _, rows, columns = nodes
     for outline in range(len(ends)):
         a = ends[outline] - 1
+        before = _cell_of(columns, points[a, 1])
         for b in range(ends[outline - 1] if outline else 0, ends[outline]):
-            line = (points[a, 0], points[a, 1], points[b, 0], points[b, 1])
-            _extremes_along(line, levels, dose, nodes, totals)
-            a = b
+            i = _cell_of(columns, points[b, 1])
+            _extremes_at(points[b, 0], points[b, 1], i, stack, dose, nodes, totals)
+            for node in range(min(before, i), max(before, i) + 2):
+                if (points[a, 1] < columns[node]) != (points[b, 1] < columns[node]):
+                    along = _fraction(points[a, 1], points[b, 1], columns[node])
+                    row, cell = _blend(points[a, 0], points[b, 0], along), max(node - 1, 0)
+                    _extremes_at(row, columns[node], cell, stack, dose, nodes, totals)
+            a, before = b, i
     for span in range(len(spans)):
-        if spans[span, 1] - spans[span, 0] < 2 * HAIRLINE:
-            line = (spans[span, 0], spans[span, 2], spans[span, 0], spans[span, 3])
-            _extremes_along(line, levels, dose, nodes, totals)
+        top, left, right = spans[span, 0], spans[span, 2], spans[span, 3]
+        if spans[span, 1] - top >= 2 * HAIRLINE:
+            continue
+        j = _cell_of(rows, top)
+        if rows[j] == top:
+            first, last = _cell_of(columns, left), _cell_of(columns, right)
+            _extremes_at(top, left, first, stack, dose, nodes, totals)
+            _extremes_at(top, right, last, stack, dose, nodes, totals)
+            _extremes_of_nodes(j, first + 1, last + 1, stack, dose, totals)
 
 
 @inner_loop
-def _extremes_along(
-    line: tuple[float, float, float, float],
-    levels: Floats,
+def _extremes_at(
+    row: float,
+    column: float,
+    i: int,
+    stack: Stack,
     dose: Doses,
     nodes: tuple[Floats, Floats, Floats],
     totals: Floats,
 ) -> None:
-    """At a line's leftmost and rightmost points, and wherever it crosses a column of nodes."""
-    from_row, from_column, to_row, to_column = line
-    left, right = max(min(from_column, to_column), nodes[2][0]), max(from_column, to_column)
-    right = min(right, nodes[2][-1])
-    if left > right:
-        return
-    first, last = _cell_of(nodes[2], left), _cell_of(nodes[2], right)
-    for level in levels:
-        k = _cell_of(nodes[0], level)
-        up, j = _fraction(nodes[0][k], nodes[0][k + 1], level), -1
-        for node in range(first, last + 2):
-            column, i = min(max(nodes[2][node], left), right), min(node, last)
-            along = _fraction(from_column, to_column, column) if from_column != to_column else 0.0
-            row = _blend(from_row, to_row, along)
-            j = _cell_of(nodes[1], row) if j < 0 or from_row != to_row else j
-            down = _fraction(nodes[1][j], nodes[1][j + 1], row)
-            across = _fraction(nodes[2][i], nodes[2][i + 1], column)
-            value = _corners(dose, k, j, i, up, (down, down, across, across))[0]
-            if 0 <= down <= 1 and not math.isnan(value):
-                totals[LOWEST] = min(totals[LOWEST], value)
-                totals[HIGHEST] = max(totals[HIGHEST], value)
+    """At one point of the plane, on every level. `i` is the column of voxels nearest to it."""
+    j, (_, layers, ups) = _cell_of(nodes[1], row), stack
+    down = _fraction(nodes[1][j], nodes[1][j + 1], row)
+    across = _fraction(nodes[2][i], nodes[2][i + 1], column)
+    if 0 <= down <= 1 and 0 <= across <= 1:
+        for level in range(len(layers)):
+            box = (down, down, across, across)
+            _widen(totals, _corners(dose, layers[level], j, i, ups[level], box)[0])
+
+
+@inner_loop
+def _extremes_of_nodes(
+    j: int, start: int, stop: int, stack: Stack, dose: Doses, totals: Floats
+) -> None:
+    _, layers, ups = stack
+    for level in range(len(layers)):
+        for i in range(start, stop):
+            _widen(totals, _above(dose, layers[level], j, i, ups[level]))
+
+
+@inner_loop
+def _widen(totals: Floats, dose: float) -> None:
+    """An unknown dose is NaN, which passes neither test."""
+    if dose < totals[LOWEST]:
+        totals[LOWEST] = dose
+    if dose > totals[HIGHEST]:
+        totals[HIGHEST] = dose
 
 
 @inner_loop
@@ -234,12 +277,15 @@ def _corners(
 ) -> tuple[float, float, float, float]:
     """The dose at the corners of a level rectangle, given as fractions of voxel (k, j, i)."""
     top, bottom, left, right = box
-    a = _blend(dose[k, j, i], dose[k + 1, j, i], up)
-    b = _blend(dose[k, j, i + 1], dose[k + 1, j, i + 1], up)
-    c = _blend(dose[k, j + 1, i], dose[k + 1, j + 1, i], up)
-    d = _blend(dose[k, j + 1, i + 1], dose[k + 1, j + 1, i + 1], up)
+    a, b = _above(dose, k, j, i, up), _above(dose, k, j, i + 1, up)
+    c, d = _above(dose, k, j + 1, i, up), _above(dose, k, j + 1, i + 1, up)
     a, b, c, d = _blend(a, c, top), _blend(b, d, top), _blend(a, c, bottom), _blend(b, d, bottom)
     return _blend(a, b, left), _blend(a, b, right), _blend(c, d, left), _blend(c, d, right)
+
+
+@inner_loop
+def _above(dose: Doses, k: int, j: int, i: int, up: float) -> float:
+    return _blend(dose[k, j, i], dose[k + 1, j, i], up)
 
 
 @inner_loop

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from privacy import PATIENT
 from refold.dvh import dvh_features
 from refold.synthetic.ntcp_dicom import dose_dataset, structure_dataset
 
-PATIENT = "Wxyzzy"
 SUPINE = (1, 0, 0, 0, 1, 0)
 ROWS, COLUMNS, BETWEEN_ROWS, BETWEEN_COLUMNS = 41, 51, 2.5, 2.0
 EVEN = np.arange(0, 100.1, 2.5)

@@ -1,5 +1,7 @@
 """Every export here describes 200 cc whose dose is spread evenly from 10 to 30 Gy."""
 
+import re
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -62,6 +64,16 @@ def test_every_form_of_eclipse_table_reads_the_same(read, table, mark):
     assert curve.volume == approx(200)
 
 
+@pytest.mark.parametrize(("separator", "mark"), [(",", "."), (", ", "."), (";", ",")])
+def test_an_export_saved_from_a_spreadsheet_reads_the_same(read, separator, mark):
+    for text in (eclipse(block()), raystation("Heart")):
+        cells = [
+            re.split(r"\t| {3,}(?![ :])", line) for line in text.replace(".", mark).split("\n")
+        ]
+        saved = "\n".join(separator.join([*row, ""][:2]) for row in cells)
+        uniform_between(read(saved).curves["Heart"], 10, 30, tolerance=1e-6)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_any_usual_encoding_reads(read, encoding):
     result = read(eclipse(block(name="Cœur")), encoding, structures={"h": "cœur"}, metrics=["AV25"])
@@ -112,10 +124,11 @@ def test_raystation_gives_everything_but_volumes(read):
         (eclipse(block()).split("25      50")[0], "cut short at 24.5 Gy"),
         (eclipse(block()).replace("25      50", "25"), "line 63 should hold 2 numbers"),
         (eclipse(block()).replace("25      50", "25      150"), "rise with dose"),
+        (eclipse(block()).replace("25.5      45", "25,5"), "line 64 should hold 2 numbers"),
         (raystation("Heart").replace("cGy", "rad"), "no dose unit"),
         (f"Patient Name: {PATIENT}\n1 2\n", "not a DVH export"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_doubtful_export_is_refused(read, text, match):
     with pytest.raises(InputError, match=match) as caught:

@@ -16,7 +16,7 @@ def test_nelms_shapes_are_within_three_percent(public_data):
         truth = [float(row[column]) for column in ("volume_cc", *(f"{m}_Gy" for m in metrics))]
         errors.append(dvh_features(*files, metrics=["volume", *metrics]).values / truth - 1)
     assert np.size(errors) == 216
-    assert np.mean(np.abs(errors) <= 0.03) >= 0.95
+    assert np.abs(errors).max() <= 0.03
 
 
 def test_the_breast_plan_agrees_with_its_planning_system(public_data):
