@@ -1,7 +1,5 @@
 """CPU time for one patient's 156 strain features, with reading. The target is 20 ms."""
 
-import argparse
-import os
 import statistics
 import tempfile
 import timeit
@@ -10,10 +8,9 @@ from time import process_time
 
 import pandas as pd
 
+from common import DATA
 from refold.strain import strain_features
 from refold.synthetic.strain import write_strain_cohort
-
-HERE = Path(__file__).resolve().parent
 
 
 def report(form: str, **files: object) -> None:
@@ -28,16 +25,10 @@ def main(workbook: Path, folder: Path) -> None:
     tables = {view: path.with_suffix(".csv") for view, path in texts.items()}
     for view, path in tables.items():
         pd.read_csv(texts[view], sep="\t", skiprows=3).to_csv(path, index=False)
-    report("three CSV files", **tables, avc=0.4)
+    report("three CSV files", **tables, onset=0.1, avc=0.4, cycle=0.8)
     report("the public workbook", workbook=workbook)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--data",
-        type=Path,
-        default=os.environ.get("REFOLD_TEST_DATA", HERE.parents[1] / "shared" / "data"),
-    )
     with tempfile.TemporaryDirectory() as scratch:
-        main(parser.parse_args().data / "strain" / "echopac_three_views.xml", Path(scratch))
+        main(DATA / "strain" / "echopac_three_views.xml", Path(scratch))

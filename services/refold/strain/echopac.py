@@ -14,13 +14,15 @@ from refold.tables.table import is_missing
 
 _MARKER = r"{}\s*Time\s*=\s*(-?\d+(?:[.,]\d+)?)"
 _HEADING = re.compile(r"^[ \t\"]*Time\b.*", re.IGNORECASE | re.MULTILINE)
-_TITLE = re.compile(r"Local Traces +(\w+) +in +([^\s;,\"]+)", re.IGNORECASE)
+_TITLE = re.compile(r"(?:Local|Segmental) Traces +(\w+) +in +([^\s;,\"]+)", re.IGNORECASE)
 # In % strain: GLOBAL is nearly the segments' mean, and an ECG is nothing like it.
 _GLOBAL_TOLERANCE = 3.0
 
 
 def is_trace_text(text: str) -> bool:
-    return bool(re.search(r"Marker\s*Time\s*=|Local Traces", text[:4096], re.IGNORECASE))
+    return bool(
+        re.search(r"Marker\s*Time\s*=|(Local|Segmental) Traces", text[:4096], re.IGNORECASE)
+    )
 
 
 def read_trace_text(path: Path, text: str) -> Traces:

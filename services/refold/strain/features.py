@@ -15,14 +15,15 @@ from refold.strain.measures import THRESHOLD, feature_names, measure
 from refold.strain.plain import read_plain_table
 from refold.strain.segments import VIEWS, View
 from refold.strain.traces import Cycle, Traces, one_cycle
-from refold.strain.workbook import is_workbook, read_workbook
-from refold.text import read_text
+from refold.strain.workbook import is_workbook, read_saved_workbook, read_workbook
+from refold.text import read_bytes, read_text
 
 File = str | PathLike[str]
 Timing = float | Mapping[str, float | None] | None
 
 MAX_STRAIN_BYTES = 2**25
-_BINARY_TABLES = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".pq")
+# How xlsx and ods, xls, and Parquet files start. Exports of text are often named .xls as well.
+_BINARY_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1")
 # A time past this many seconds can only be in milliseconds.
 _LATEST = 10
 
@@ -93,7 +94,10 @@ def _read(path: Path) -> dict[str, Traces]:
     """The traces that the file offers for each view."""
     if path.is_file() and path.stat().st_size > MAX_STRAIN_BYTES:
         raise InputError(f"{path} is past the limit of 32 MiB. Check that it is a strain export.")
-    text = "" if path.suffix.lower() in _BINARY_TABLES else read_text(path)
+    binary = read_bytes(path).startswith(_BINARY_STARTS)
+    if binary and (sheets := read_saved_workbook(path)):
+        return sheets
+    text = "" if binary else read_text(path)
     if is_workbook(text):
         return read_workbook(path, text)
     traces = read_trace_text(path, text) if is_trace_text(text) else read_plain_table(path)

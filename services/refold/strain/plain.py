@@ -11,13 +11,15 @@ from refold.strain.segments import COLOURS, letters, segment_code
 from refold.strain.traces import Traces
 from refold.tables import read_table
 
-_TIME = re.compile(r"(time|t)(in)?(s|secs?|seconds?|ms|msecs?|milliseconds?)?")
+_UNITS = "(s|secs?|seconds?|ms|msecs?|milliseconds?)"
+_TIME = re.compile(f"(time|t)(in)?{_UNITS}?")
+_UNIT = re.compile(rf"[(\[]?{_UNITS}[)\]]?", re.IGNORECASE)
 # No clip is this many seconds long, and no heartbeat is this few milliseconds.
 _LONGEST_CLIP = 100
 
 
 def read_plain_table(path: Path) -> Traces:
-    table = read_table(path)
+    table = read_table(path, expected=["time"])
     times = [name for name in table.names if _TIME.fullmatch(letters(name))]
     if len(times) != 1:
         raise InputError(
@@ -25,9 +27,11 @@ def read_plain_table(path: Path) -> Traces:
             "a time column, and one for each segment."
         )
     names = [name for name in table.names if segment_code(name) or letters(name) in COLOURS]
+    if _UNIT.fullmatch(table.text(times[0])[0]):
+        table = table.keeping(range(1, len(table)))
     # Neither strain nor seconds run to thousands, so 1,234 has a decimal comma.
     table = replace(table, cells=np.strings.replace(table.cells, ",", "."), decimal=".")
     time = table.numbers(times[0])
-    if np.fmax.reduce(time) - np.fmin.reduce(time) > _LONGEST_CLIP:
+    if len(time) and np.fmax.reduce(time) - np.fmin.reduce(time) > _LONGEST_CLIP:
         time = time / 1000
     return Traces(str(path), time, names, np.array([table.numbers(name) for name in names]))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,6 +17,8 @@ _SHORTEST_CYCLE = 0.2
 _LONGEST_FRAME = 0.1
 _FEWEST_FRAMES = 5
 _LARGEST_STRAIN = 100
+_RELAXED = 5  # % strain
+_SHORTEST_BEAT = 0.45  # s; a septal flash and the contraction after it are closer
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +63,10 @@ def one_cycle(
     """`onset` is on the file's clock; `avc` and `length` count from it. Each overrides a marker."""
     positions = segment_columns(view, traces.names, order, traces.source)
     _check_time(traces)
+    onset_assumed = onset is None and math.isnan(traces.onset)
+    end_assumed = length is None and math.isnan(traces.end)
     if onset is None:
-        onset = _default_onset(traces)
+        onset = max(float(traces.time[0]), 0.0) if onset_assumed else traces.onset
     end = traces.time[-1] if math.isnan(traces.end) else traces.end
     length = float(end - onset) if length is None else length
     avc = traces.closure - onset if avc is None else avc
@@ -74,11 +79,32 @@ def one_cycle(
             if np.isfinite(curve).all() and np.ptp(curve) > 0:
                 strain[row] = curve
     _check_scale(traces, strain)
+    if len(kept := strain[~np.isnan(strain[:, 0])]):
+        if onset_assumed:
+            _check_start(traces, kept.mean(axis=0), onset)
+        if end_assumed:
+            _check_one_beat(traces, kept.mean(axis=0), onset)
     return Cycle(view, strain, avc, traces.by_colour)
 
 
-def _default_onset(traces: Traces) -> float:
-    return max(float(traces.time[0]), 0.0) if math.isnan(traces.onset) else traces.onset
+def _check_start(traces: Traces, mean: Floats, onset: float) -> None:
+    if abs(mean[0]) > _RELAXED:
+        raise InputError(
+            f"{traces.source} has a mean strain of {mean[0]:.3g}% at {onset:g} s, so that is not "
+            "QRS onset, where strain is zero. Give `onset` and `cycle`."
+        )
+
+
+def _check_one_beat(traces: Traces, mean: Floats, onset: float) -> None:
+    """A second beat is a contraction that follows the first one's release, and by long enough."""
+    contracted = np.flatnonzero(mean < min(mean.min() / 2, 0))
+    for before, after in pairwise(contracted.tolist()):
+        late = after - contracted[0] > _SHORTEST_BEAT * RATE
+        if late and after > before + 1 and mean[before:after].max() > mean.min() / 5:
+            raise InputError(
+                f"{traces.source} has no markers, and a second beat at {onset + after / RATE:.3g} "
+                "s. Give `cycle`, or keep the rows of one beat."
+            )
 
 
 def _check_time(traces: Traces) -> None:

@@ -1,5 +1,6 @@
-"""EchoPAC's XML workbook, which has a sheet of strain traces for each view."""
+"""EchoPAC's workbook, which has a sheet of strain traces for each view."""
 
+import io
 import math
 import re
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from refold.errors import InputError
 from refold.strain.echopac import number
 from refold.strain.segments import letters
 from refold.strain.traces import Traces
+from refold.text import read_bytes
 
 _SHEETS = {
     "general": "general",
@@ -32,23 +34,53 @@ def is_workbook(text: str) -> bool:
 
 
 def read_workbook(path: Path, text: str) -> dict[str, Traces]:
-    """The traces by view. Each starts at QRS onset and is one cycle long."""
+    """The traces by view, from the XML that EchoPAC writes."""
     sheets: dict[str, Rows] = {}
     try:
         for name, sheet in _sheets(text):
-            if key := _SHEETS.get(re.sub(r"\W", "", name.lower())):
+            if key := _key(name):
                 sheets[key] = _rows(sheet)
             # Three quarters of the file lie beyond the sheets that are needed.
             if len(sheets) == 4:
                 break
-        closure = _closure(sheets.pop("general", []))
     except (ElementTree.ParseError, ValueError):
         raise InputError(f"{path} is truncated or not an XML workbook. Export it again.") from None
-    if not sheets:
+    if not set(sheets) - {"general"}:
         raise InputError(
             f"{path} has no sheet named like 'Strain Traces - 4CH'. Export the workbook with its "
             "traces."
         )
+    return _by_view(path, sheets)
+
+
+def read_saved_workbook(path: Path) -> dict[str, Traces]:
+    """The same, once a spreadsheet has saved it in its own format. Empty for any other file."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path)))
+        names = {key: name for name in book.sheet_names if (key := _key(name))}
+        cells = {k: book.get_sheet_by_name(n, load_merged_cells=False) for k, n in names.items()}
+    except CalamineError:
+        return {}
+    sheets = {
+        key: [row for values in sheet.to_python() if any(row := [str(v).strip() for v in values])]
+        for key, sheet in cells.items()
+    }
+    return _by_view(path, sheets)
+
+
+def _key(sheet_name: str) -> str | None:
+    return _SHEETS.get(re.sub(r"[\W_]", "", sheet_name.lower()))
+
+
+def _by_view(path: Path, sheets: dict[str, Rows]) -> dict[str, Traces]:
+    try:
+        closure = _closure(sheets.pop("general", []))
+    except ValueError:
+        raise InputError(
+            f"The AVC on the General sheet of {path} is not a number. Enter it in ms."
+        ) from None
     return {
         view: _traces(f"The {view} sheet of {path}", rows, closure)
         for view, rows in sheets.items()
@@ -88,6 +120,7 @@ def _closure(general: Rows) -> float:
 
 
 def _traces(source: str, rows: Rows, closure: float) -> Traces:
+    """A sheet starts at QRS onset and is one cycle long."""
     names = rows[0]
     try:
         padded = [(row + [""] * len(names))[: len(names)] for row in rows[1:]]
@@ -96,4 +129,5 @@ def _traces(source: str, rows: Rows, closure: float) -> Traces:
         raise InputError(f"{source} has a value that is not a number. Export it again.") from None
     if letters(names[0]) != "time":
         raise InputError(f"{source} does not start with a Time column. Export it again.")
-    return Traces(source, table[0], names[1:], table[1:], closure=closure)
+    time = table[0]
+    return Traces(source, time, names[1:], table[1:], max(time[0], 0.0), closure, time[-1])

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from privacy import PATIENT
+
 DEPTHS = np.array([10, 12, 20, 16, 8, 14.0])
 PEAKS = np.array([0.2, 0.26, 0.34, 0.4, 0.5, 0.56])
 ONSET, AVC, CYCLE = 0.1, 0.38, 0.9
@@ -58,7 +60,7 @@ def table(names, strain, separator=",", scale=1):
 
 def workbook(views):
     """As spreadsheets write it, an empty cell is left out and the next one is numbered."""
-    sheets = {"General": [["Name", "Wxyzzy"], ["AVC", "380", "ms"]]}
+    sheets = {"General": [["Name", PATIENT], ["AVC", "380", "ms"]]}
     for view, strain in views.items():
         text = table(NAMES[view][::-1], strain[::-1])
         title = {"3ch": "APLAX"}.get(view, view.upper())

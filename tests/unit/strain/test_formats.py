@@ -1,6 +1,8 @@
+import io
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 
@@ -9,8 +11,11 @@ from refold.strain import strain_features
 from unit.strain.exports import (
     AVC,
     COLOURS,
+    CYCLE,
+    INSIDE,
     NAMES,
     TIME,
+    lines,
     table,
     trace_text,
     triangles,
@@ -53,12 +58,14 @@ SAME = {
     "an ECG without a heading": trace_text().replace("\tECG :", ""),
     "no rows beyond the cycle": re.sub(r".*\t-40\t.*\n", "", trace_text()),
     "a gap beyond the cycle": trace_text(rejected(np.nan, TIME > 1.1)),
+    "another title": trace_text().replace("Local", "Segmental"),
     "colours in any order": trace_text(*mixed(COLOURS)),
     "names in any order": trace_text(*mixed(LONG)),
     "names parted by spaces": trace_text(*mixed(LONG), separator=" "),
     "short names": trace_text(*mixed(SHORT)),
     "table": table(*mixed(LONG)[::-1]),
     "table of codes": table(["BS", "ms", "AS (%)", "AL", "ML", "BL"], triangles()),
+    "table with a row of units": table(LONG, triangles()).replace("\n", f"\n(s){6 * ',%'}\n", 1),
     "table in ms": table(LONG, triangles(), scale=1000),
     "table with decimal commas": table(LONG, triangles(), ";").replace(".", ","),
 }
@@ -132,6 +139,8 @@ def test_without_valve_closure_only_what_needs_it_is_missing(read):
         ({"a4ch": trace_text(names=NAMES["2ch"])}, "does not hold the 4ch view.*BI, MI"),
         ({"a4ch": trace_text(names=[*LONG[:5], "BS"])}, "several columns for BS"),
         ({"a4ch": trace_text().replace("SL in %", "SrL in 1/s")}, "holds SrL in 1/s"),
+        ({"a4ch": trace_text().replace("Local Traces SL", "Segmental Traces SR")}, "holds SR"),
+        ({"a4ch": table(LONG, triangles() - 8)}, "-8% at 0 s, so that is not QRS onset"),
         ({"a4ch": trace_text(triangles() / 100)}, "not strain in percent"),
         ({"a4ch": trace_text().split("\n0.8\t")[0]}, "does not cover the cycle"),
         ({"a4ch": trace_text().replace("\n0.4\t", "\n0.3\t")}, "does not rise"),
@@ -153,10 +162,27 @@ def test_a_doubtful_file_is_refused(read, options, match):
         read(**options)
 
 
-def test_a_table_may_be_a_spreadsheet(read, tmp_path):
-    import pandas as pd
+def test_a_table_of_two_beats_needs_the_length_of_one(read):
+    beat = triangles()[:, INSIDE]
+    strain = np.hstack([beat, 1.1 * beat[:, 1:]])
+    rows = lines([0.02 * np.arange(strain.shape[1]), *strain], ",")
+    text = "\n".join([",".join(["time", *LONG]), *rows])
+    with pytest.raises(InputError, match=r"a second beat at 1\.\d+ s. Give `cycle`"):
+        read(text)
+    values, _ = read(text, avc=AVC, cycle=CYCLE)
+    assert values.tolist() == approx(read(trace_text())[0].tolist(), abs=1e-6, nan_ok=True)
 
-    (tmp_path / "view.csv").write_text(table(LONG, triangles()))
-    pd.read_csv(tmp_path / "view.csv").to_excel(tmp_path / "view.xlsx", index=False)
-    values = strain_features(tmp_path / "view.xlsx", avc=AVC).values
-    assert values == approx(read(trace_text())[0].to_numpy(), abs=1e-6, nan_ok=True)
+
+def test_spreadsheets_are_known_by_their_content(read, tmp_path):
+    frame = pd.read_csv(io.StringIO(table(LONG, triangles())))
+    frame.to_excel(tmp_path / "view.xlsx", index=False)
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        pd.DataFrame([["AVC", 380, "ms"]]).to_excel(book, sheet_name="General", index=False)
+        frame.to_excel(book, sheet_name="Strain Traces - 4CH", index=False)
+    (tmp_path / "text.xls").write_text(trace_text())
+    (tmp_path / "xml.xls").write_text(workbook({"4ch": triangles()}))
+    expected = approx(read(trace_text())[0].to_numpy(), abs=1e-6, nan_ok=True)
+    assert strain_features(tmp_path / "view.xlsx", avc=AVC).values == expected
+    assert strain_features(tmp_path / "text.xls").values == expected
+    for name in ("book.xlsx", "xml.xls"):
+        assert strain_features(workbook=tmp_path / name).values == expected
