@@ -1,13 +1,21 @@
+import io
+import json
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
+from scipy.special import expit
 from scipy.stats import spearmanr
 
 import refold_client
+from privacy import files_that_name_the_patient
 from refold.errors import InputError
+from refold.synthetic.ntcp import write_ntcp_cohort
 from studies import refold, refold_json
-from unit.dvh.phantoms import BOX, PATIENT, PLANES, dose, linear, prism, rectangle, save, structures
+from unit.dvh.phantoms import BOX, PLANES, dose, linear, prism, rectangle, save, structures
+from unit.dvh.test_exports import block, eclipse, raystation
 
 STUDY = """
 name = "plans"
@@ -20,6 +28,24 @@ kind = "dvh"
 {keys}
 """
 KEYS = 'folder = "plan"\nstructures = { heart = ["box", "Coeur*"] }\nprescription = "rx"'
+PREDICTING = """
+[cohort]
+table = "cohort.csv"
+id = "patient"
+outcome = "valve_damage"
+[features.dose]
+kind = "dvh"
+dose = "rtdose_path"
+rtstruct = "rtstruct_path"
+structures = { heart = ["Heart", "Coeur"] }
+metrics = ["volume", "Dmean"]
+[analyses.risk]
+kind = "model"
+model = "logistic"
+folds = 3
+repeats = 1
+bootstraps = 0
+"""
 
 
 def write_study(folder, keys, outcome="", **columns):
@@ -59,10 +85,44 @@ def test_a_cohort_of_folders_with_awkward_cases(tmp_path):
     for key, column in ((("Dx", 50), "heart_D50"), (("Vx", 30), "heart_V30")):
         assert rs[key] == approx(spearmanr(values[column], events[:5]).statistic)
     assert len(list(job.glob("figures/features/dose/*.png"))) == 3
-    for file in filter(lambda path: path.is_file(), store.rglob("*")):
-        assert not any(PATIENT.encode(e) in file.read_bytes() for e in ("utf-8", "utf-32-le")), file
+    assert not files_that_name_the_patient(store)
     checked = refold("check", study, status=2)
     assert "Herz" in checked.stdout + checked.stderr
+
+
+def test_no_export_puts_its_patient_in_the_store(tmp_path):
+    texts = {"eclipse": eclipse(block()), "raystation": raystation("Heart")}
+    for name, text in list(texts.items()):
+        texts |= {f"{name}_header": text[:60], f"{name}_twice": 2 * text}
+        texts |= {f"{name}_cut": text[:-300], f"{name}_other": text.replace("Heart", "Liver")}
+    for name, text in texts.items():
+        (tmp_path / name).write_text(text)
+    keys = 'export = "dvh"\nstructures = { heart = "Heart" }'
+    study = write_study(tmp_path, keys, case=list(texts), dvh=list(texts))
+    job = refold_client.run(study, store=tmp_path / "store", quiet=True, workers=1)
+    assert job.table("features/dose/values.csv")["id"].tolist() == ["eclipse", "raystation"]
+    assert not files_that_name_the_patient(tmp_path / "store")
+
+
+def test_new_patients_are_scored_from_their_own_plans(tmp_path):
+    table = pd.read_csv(write_ntcp_cohort(tmp_path, patients=20))
+    (tmp_path / "study.toml").write_text(PREDICTING)
+    store = tmp_path / "store"
+    job = refold_client.run(tmp_path / "study.toml", store=store, quiet=True, workers=1)
+    new = table.drop(columns="valve_damage").head(4)
+    new[["rtdose_path", "rtstruct_path"]] = "../" + new[["rtdose_path", "rtstruct_path"]]
+    new.loc[3, "rtdose_path"] = "absent.dcm"
+    (tmp_path / "new").mkdir()
+    new.to_csv(tmp_path / "new" / "cases.csv", index=False)
+    shutil.rmtree(store / "extractions")
+    done = refold("predict", job.id, "risk", tmp_path / "new/cases.csv", "--store", store, status=3)
+
+    model = json.loads((job.path / "analyses/risk/model.json").read_text())
+    values = job.table("features/dose/values.csv").add_prefix("dose.").head(3)
+    logits = model["intercept"] + sum(b * values[x] for x, b in model["coefficients"].items())
+    scored = pd.read_csv(io.StringIO(done.stdout))["probability"]
+    assert scored.tolist() == approx([*expit(logits), np.nan], nan_ok=True)
+    assert "absent.dcm" in done.stderr
 
 
 def test_a_real_export_runs_without_an_outcome(tmp_path, public_data):

@@ -1,5 +1,6 @@
 """A `dvh` set's whole curves, and how each point of them correlates with the outcome."""
 
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -20,7 +21,8 @@ _FEWEST_CASES = 4
 def sampled(curves: Sequence[Dvh]) -> Arrays:
     """A row for each structure: Vx on a common grid of doses, and Dx at every percent."""
     highest = max((curve.maximum for curve in curves if curve.covered), default=0)
-    doses = np.arange(int(min(highest, _HIGHEST_STORED) * STEPS_PER_GRAY) + 2) / STEPS_PER_GRAY
+    steps = math.ceil(min(highest, _HIGHEST_STORED) * STEPS_PER_GRAY)
+    doses = np.arange(steps + 2) / STEPS_PER_GRAY
     return {
         "V": [100 * curve.share_receiving(doses) for curve in curves],
         "D": [[curve.dose_to(percent / 100) for percent in _PERCENTS] for curve in curves],

@@ -4,8 +4,11 @@ import math
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from refold.dvh import DEFAULT_METRICS
-from refold_tasks.features.stored_curves import CURVES, read_curve_table
+from refold_tasks.features.dvh_curves import STEPS_PER_GRAY
+from refold_tasks.features.stored_curves import CURVES, read_curves
 from refold_tasks.report.blocks import (
     COLOURS,
     FULL,
@@ -92,11 +95,17 @@ def _summary_table(results: Results, values: "DataFrame") -> Table:
 
 def _curves(results: Results, structures: list[str]) -> dict[str, "DataFrame"]:
     """For each structure, a row for each case and a column for each dose."""
-    long, curves = read_curve_table(results.folder).dropna(subset="volume_percent"), {}
-    for name in structures:
-        if len(own := long[long["structure"] == name]):
-            wide = own.pivot(index="id", columns="dose_gy", values="volume_percent")
-            curves[name] = wide.fillna(0)
+    import pandas as pd
+
+    rows: dict[str, dict[str, Any]] = {name: {} for name in structures}
+    for curve in read_curves(results.folder):
+        if curve["structure"] in rows:
+            rows[curve["structure"]][curve["id"]] = curve["volume_percent"].astype(np.float32)
+    curves = {}
+    for name, own in rows.items():
+        if width := max(map(len, own.values()), default=0):
+            padded = np.array([np.pad(row, (0, width - len(row))) for row in own.values()])
+            curves[name] = pd.DataFrame(padded, list(own), np.arange(width) / STEPS_PER_GRAY)
     return curves
 
 

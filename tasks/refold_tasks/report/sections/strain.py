@@ -1,6 +1,7 @@
 """The report's section on strain curves."""
 
 from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from refold.strain import View
 from refold.strain.measures import THRESHOLD
 from refold.strain.segments import colour_order
 from refold.strain.traces import RATE
-from refold_tasks.features.stored_curves import CURVES, read_curve_table
+from refold_tasks.features.stored_curves import CURVES, read_curves
 from refold_tasks.report.blocks import FULL, Block, Figure, Results, Section, Table, listed
 from refold_tasks.report.by_outcome import outcome_groups
 from refold_tasks.report.sections.strain_figures import (
@@ -37,7 +38,6 @@ _FAMILIES = (
 
 def section(results: Results) -> Section:
     values, views = results.table("values.csv").set_index("id"), results.settings.views()
-    curves = read_curve_table(results.folder).dropna()
     groups = outcome_groups(results, set(values.index))
     blocks: list[Block] = [
         f"{results.summary['features']:,} features were measured in {len(values):,} cases. "
@@ -48,7 +48,7 @@ def section(results: Results) -> Section:
             "curves",
             f"Mean strain of each segment over the cycle. The vertical line is the mean time of "
             f"valve closure. Every curve is in {CURVES}.",
-            partial(draw_mean_curves, curves, values, views, groups),
+            partial(draw_mean_curves, results.folder, values, views, groups),
             (FULL, 0.6 + 2.2 * len(groups)),
         ),
         Figure(
@@ -58,7 +58,7 @@ def section(results: Results) -> Section:
             partial(draw_bulls_eyes, values, views, groups),
             (FULL, 0.7 + 2.7 * len(groups)),
         ),
-        *_example(curves, values, views),
+        *_example(results, values, views),
         _feature_counts(len(views)),
     ]
     return Section(blocks, _methods(results.settings))
@@ -95,13 +95,15 @@ def _completeness(values: "DataFrame", views: list[View]) -> Table:
     return Table("What the files held. problems.csv names each case.", columns)
 
 
-def _example(curves: "DataFrame", values: "DataFrame", views: list[View]) -> list[Figure]:
+def _example(results: Results, values: "DataFrame", views: list[View]) -> list[Figure]:
     """The first case that has a whole view."""
     for view in views:
         whole = values.filter(regex=f"^{view.name}_").dropna()
         if len(whole):
             case = whole.iloc[0]
-            own = curves[(curves["id"] == case.name) & (curves["view"] == view.name)]
+            curves = read_curves(results.folder)
+            matching = (c for c in curves if (c["id"], c["view"]) == (case.name, view.name))
+            own = list(islice(matching, len(view.segments)))
             caption = (
                 f"How the features are measured, in the {view.name} view of {case.name}. Dots mark "
                 f"the peaks. Strain above {THRESHOLD:g}% adds nothing to the shaded integrals."

@@ -1,11 +1,13 @@
 """Strain curves and bull's-eyes."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from refold.strain import View
 from refold.strain.measures import THRESHOLD
+from refold_tasks.features.stored_curves import Curve, read_curves
 from refold_tasks.report.blocks import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY
 from refold_tasks.report.by_outcome import OutcomeGroup
 
@@ -25,14 +27,14 @@ _PHASES = np.linspace(0, 100, 101)
 
 
 def draw_mean_curves(
-    curves: "DataFrame",
+    folder: Path,
     values: "DataFrame",
     views: list[View],
     groups: list[OutcomeGroup],
     canvas: Any,
 ) -> None:
     grid = canvas.subplots(len(groups), len(views), sharex=True, sharey=True, squeeze=False)
-    phased, lengths = _by_phase(curves)
+    phased, lengths = _by_phase(folder)
     for row, group in zip(grid, groups, strict=True):
         for axes, view in zip(row, views, strict=True):
             for segment, colour in zip(view.segments, _SEGMENT_COLOURS, strict=True):
@@ -49,19 +51,13 @@ def draw_mean_curves(
         axes.legend(loc="lower right", fontsize=7.5, handlelength=1, labelspacing=0.2)
 
 
-def _by_phase(curves: "DataFrame") -> tuple[dict[Any, Any], dict[Any, float]]:
+def _by_phase(folder: Path) -> tuple[dict[Any, Any], dict[Any, float]]:
     """Each case's curves stretched to one length, by segment, and its cycles' lengths by view."""
-    time, strain = curves["time_s"].to_numpy(), curves["strain_percent"].to_numpy()
-    starts = np.flatnonzero(time == 0)
-    labels = curves.iloc[starts][["id", "view", "segment"]].to_numpy()
     phased, lengths = {}, {}
-    for (case, view, segment), start, stop in zip(
-        labels, starts, [*starts[1:], len(time)], strict=True
-    ):
-        lengths[case, view] = length = time[stop - 1]
-        phased[case, segment] = np.interp(
-            _PHASES * length / 100, time[start:stop], strain[start:stop]
-        )
+    for curve in read_curves(folder):
+        time, strain = curve["time_s"], curve["strain_percent"]
+        lengths[curve["id"], curve["view"]] = time[-1]
+        phased[curve["id"], curve["segment"]] = np.interp(_PHASES * time[-1] / 100, time, strain)
     return phased, lengths
 
 
@@ -78,7 +74,10 @@ def draw_bulls_eyes(
         scale = ScalarMappable(CenteredNorm() if family == "E" else Normalize(), colours)
         known = np.concatenate([each.dropna() for each in medians])
         scale.norm.autoscale(known if len(known) else [-1, 1])
-        canvas.colorbar(scale, ax=column, location="bottom", label=title, shrink=0.8, pad=0.02)
+        bar = canvas.colorbar(
+            scale, ax=column, location="bottom", label=title, shrink=0.8, pad=0.02
+        )
+        bar.ax.locator_params(axis="x", nbins=4)
         for axes, group, own in zip(column, groups, medians, strict=True):
             _bulls_eye(axes, own.dropna(), scale, style)
             axes.set_title(group.label, fontsize=9)
@@ -99,7 +98,8 @@ def _bulls_eye(axes: Any, medians: "Series", scale: Any, style: str) -> None:
                     degrees + 30,
                     width=outer - inner,
                     fc=fill,
-                    ec="w",
+                    ec="0.75",
+                    lw=0.6,
                     in_layout=False,
                 )
             )
@@ -118,13 +118,11 @@ def _bulls_eye(axes: Any, medians: "Series", scale: Any, style: str) -> None:
     axes.set_axis_off()
 
 
-def draw_example(curves: "DataFrame", case: "Series", view: View, shaded: str, canvas: Any) -> None:
+def draw_example(curves: list[Curve], case: "Series", view: View, shaded: str, canvas: Any) -> None:
     panels = canvas.subplots(1, 4, sharey=True, width_ratios=(2.2, 1, 1, 1))
     closure = case[f"{view.name}_Tavc"]
-    for segment, colour in zip(view.segments, _SEGMENT_COLOURS, strict=True):
-        time, strain = (
-            curves[curves["segment"] == segment][["time_s", "strain_percent"]].to_numpy().T
-        )
+    for curve, colour in zip(curves, _SEGMENT_COLOURS, strict=True):
+        segment, time, strain = curve["segment"], curve["time_s"], curve["strain_percent"]
         peak_time, peak = case[[f"{view.name}_{name}_{segment}" for name in ("Tpeak", "P")]]
         for axes in panels if segment == shaded else panels[:1]:
             axes.plot(time, strain, color=colour, label=segment, linewidth=1.2)
