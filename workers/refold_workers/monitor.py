@@ -17,6 +17,7 @@ def run_flower(broker: Broker, port: int, address: str | None) -> None:
     address = address or ("0.0.0.0" if login else _LOOPBACK[0])
     if not login and address not in _LOOPBACK:
         raise InputError(f"Flower listens on {address} only with a login. Set {LOGIN_VARIABLE}.")
+    broker.require(may_be_down=True)
 
     from flower.app import Flower
     from flower.command import apply_env_options, extract_settings, setup_logging

@@ -3,6 +3,7 @@
 import os
 import socket
 import sys
+import warnings
 from pathlib import Path
 
 from refold_tasks.queue.broker import Broker
@@ -14,12 +15,16 @@ def run_worker(broker: Broker, store: Path, concurrency: int | None, patience: i
     # Libraries read these as they are imported.
     os.environ.update(ONE_THREAD, REMAP_SIGTERM="SIGQUIT")
     from celery import signals
+    from celery.exceptions import CPendingDeprecationWarning
 
     from refold_tasks.queue.dispatch import Dispatcher
     from refold_tasks.queue.tasks import register
     from refold_tasks.version import computation_version
     from refold_workers.keeper import Keeper
 
+    # Celery would urge users to cancel running units whenever Redis restarts.
+    warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
+    Broker(broker.url).require(may_be_down=True)
     slots, name = concurrency or usable_cores(), f"refold-{os.getpid()}@{socket.gethostname()}"
     dispatcher = Dispatcher(broker)
     register(dispatcher, store)

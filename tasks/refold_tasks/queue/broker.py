@@ -73,12 +73,19 @@ class Broker:
         }
         return Redis.from_pool(ConnectionPool(**options))
 
-    def require(self) -> None:
-        from redis import RedisError
+    def require(self, *, may_be_down: bool = False) -> None:
+        """A worker can wait for a server to come up, but no wait mends a wrong password."""
+        from redis import AuthenticationError, RedisError
 
         try:
             self.redis.ping()
+        except AuthenticationError:
+            raise InputError(
+                f"The broker at {self} refused the password. Give it as redis://:PASSWORD@HOST."
+            ) from None
         except RedisError as error:
+            if may_be_down:
+                return
             raise InputError(
                 f"The broker at {self} cannot be reached ({str(error).rstrip('.')}). Check that "
                 "Redis is running, and check --broker or REFOLD_BROKER."
