@@ -4,41 +4,33 @@ The shapes themselves are not public. Their projection on the twelve published c
 and landmarks and reference volumes are taken from that.
 """
 
-import argparse
-import os
-from pathlib import Path
-
 import numpy as np
 
+from pls_atlas import ATLAS, projected_shapes
 from refold.landmarks.geometry import standard_landmarks
 from refold.landmarks.placing import view_landmarks
 from refold.landmarks.validation import cross_estimate, paper_estimators, quantities
+from refold.landmarks.volumes import Estimator
 from refold.shapes.chamber import Chamber
-from refold.shapes.matrices import read_faces, read_matrix
+from refold.shapes.matrices import read_faces
 from refold.shapes.surface import find_surfaces
 
 FOLDS, REPEATS = 5, 10
 
 
-def projected_cavities(atlas: Path) -> list[Chamber]:
+def projected_cavities():
     """The endocardium of each heart at end-diastole, then at end-systole."""
-    components, scores = (
-        np.hstack([read_matrix(atlas / f"ortho-{part}-nlatent_{m}.csv").values for m in (1, 10)])
-        for part in ("components", "scores")
-    )
-    mean = read_matrix(atlas / "mean_shape.csv").values.ravel()
-    shapes = mean + (scores - scores.mean(axis=0)) @ np.linalg.pinv(components)
-    (surface,) = find_surfaces(mean.reshape(4, -1, 3)[0], read_faces(atlas / "surface_face.csv"))
-    return [Chamber(points, surface) for points in shapes.reshape(2 * len(shapes), 2, -1, 3)[:, 0]]
+    endocardia = projected_shapes().reshape(-1, 2, 841, 3)[:, 0]
+    (surface,) = find_surfaces(endocardia.mean(axis=0), read_faces(ATLAS / "surface_face.csv"))
+    return [Chamber(points, surface) for points in endocardia]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", default=os.environ.get("REFOLD_TEST_DATA", "../shared/data"))
-    cavities = projected_cavities(Path(parser.parse_args().data) / "shapes/atlas")
+def main():
+    cavities = projected_cavities()
     volumes = np.array([cavity.volume / 1000 for cavity in cavities]).reshape(-1, 2)
     exact = np.array([view_landmarks(cavity).ravel() for cavity in cavities])
     rng, estimators, columns = np.random.default_rng(0), paper_estimators(), []
+    estimators.insert(-2, Estimator("pca", power=2))
     for noise, cases in ((0, len(volumes)), (1, len(volumes)), (1, 63)):
         points = standard_landmarks(exact + rng.normal(0, noise, exact.shape)).reshape(-1, 2, 13, 3)
         errors = []
@@ -52,7 +44,8 @@ def main() -> None:
     print("Mean absolute error in EDV (ml) and EF (points): exact landmarks; 1 mm of error;")
     print("1 mm of error and about 50 training cases")
     for estimator, row in zip(estimators, np.hstack(columns), strict=True):
-        print(f"| `{estimator.name}` | " + " | ".join(f"{error:.1f}" for error in row) + " |")
+        name = f"`{estimator.name}`" + ", `power = 2`" * (estimator.power == 2)
+        print(f"| {name} | " + " | ".join(f"{error:.1f}" for error in row) + " |")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 """950 subsample fits of six components to a full-rank 2291 x 10092 matrix, beside the peers.
 
 The peers fit one subsample of each of the 19 sizes, and their CPU time is multiplied by 50.
-Refold fits all 950, and its time includes centring the shapes and making the Gram matrix.
+Refold fits all 950, and its time includes centring the shapes and making the Gram matrix. The same
+study then goes through `refold run`, and its units once more to see what a worker allocates.
 """
 
 import json
@@ -10,27 +11,45 @@ import subprocess
 import sys
 import tempfile
 import time
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from common import timed
 from refold.remodeling.gram import Gram
 from refold.remodeling.model import fit_remodeling
 from refold.remodeling.sequence import Regression, remodeling_directions
 from refold.remodeling.stability import angles, draw_subsample
+from refold_tasks.job import load
+from refold_tasks.store import JobFolder
 
 HERE = Path(__file__).parent
+PEER = HERE / ".venv-ikpls"
 CASES, COORDINATES, TRIALS = 2291, 10092, 50
 SIZES = range(100, 2000, 100)
 NAMES = list("abcdef")
+STUDY = f"""
+[cohort]
+table = "cohort.csv"
+[features.modes]
+kind = "remodeling"
+shapes = ["shapes.npy"]
+indices = {json.dumps(NAMES)}
+latent_up_to = 0
+[analyses.stability]
+kind = "component_stability"
+trials = {TRIALS}
+sizes = {list(SIZES)}
+"""
 
 
-def peer_python() -> Path:
-    python = HERE / ".venv-pls/bin/python"
+def peer_python():
+    python = PEER / "bin/python"
     if not python.exists():
-        subprocess.run([sys.executable, "-m", "venv", python.parents[1]], check=True)
-        subprocess.run([python, "-m", "pip", "install", "-q", "ikpls==6.1.2"], check=True)
+        subprocess.run(["uv", "venv", "-q", "--python", sys.executable, PEER], check=True)
+    subprocess.run(["uv", "pip", "install", "-q", "--python", python, "ikpls==6.1.2"], check=True)
     return python
 
 
@@ -51,23 +70,44 @@ def with_refold(shapes, indices, rng):
         yield weights[0] > 0, found[0]
 
 
-def main() -> None:
+def whole_command(folder, indices):
+    """Its CPU time, and the most bytes that a worker allocates over all the stability units."""
+    np.savetxt(folder / "cohort.csv", indices, delimiter=",", header=",".join(NAMES), comments="")
+    (folder / "study.toml").write_text(STUDY)
+    command = [sys.executable, "-m", "refold_client", "run", "study.toml", "--store", "store"]
+    with timed() as spent:
+        done = subprocess.run(
+            [*command, "--workers", "1", "--json"], cwd=folder, capture_output=True, check=True
+        )
+    tracemalloc.start()
+    job = load(JobFolder(folder / "store", json.loads(done.stdout)["job"]))
+    step = job.steps["analyses/stability"]
+    for unit in step.plan().units:
+        step.compute(unit)
+    return spent["cpu"], tracemalloc.get_traced_memory()[1]
+
+
+def main():
+    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+    threadpool_limits(1)
     rng = np.random.default_rng(0)
     shapes, indices = cohort(rng)
-    with threadpool_limits(1):
-        start = time.process_time()
-        subsets, found = zip(*with_refold(shapes, indices, rng), strict=True)
-        seconds = time.process_time() - start
-    print(f"Refold: {seconds:.1f} s")
-    one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+    start = time.process_time()
+    subsets, found = zip(*with_refold(shapes, indices, rng), strict=True)
+    seconds = time.process_time() - start
     with tempfile.TemporaryDirectory() as folder:
         for name, values in (("shapes", shapes), ("indices", indices), ("subsets", subsets)):
             np.save(Path(folder, name), values)
-        command = [peer_python(), HERE / "pls_peers.py", folder]
-        peers = json.loads(subprocess.check_output(command, env=one_thread))
-    for name, peer in peers.items():
+        peers = subprocess.check_output([peer_python(), HERE / "peers/pls_subsamples.py", folder])
+        command, allocated = whole_command(Path(folder), indices)
+    print(f"Refold: {seconds:.1f} s; the whole command, with its report, {command:.1f} s")
+    print(f"A worker allocates {allocated / 1e6:.0f} MB; the matrix has {shapes.nbytes / 1e6:.0f}")
+    for name, peer in json.loads(peers).items():
         total, gap = TRIALS * peer["seconds"], np.abs(np.subtract(peer["angles"], found)).max()
-        print(f"{name}: {total:.0f} s, {total / seconds:.0f}x; angles agree to {gap:.0e} degrees")
+        print(
+            f"{name}: {total:.0f} s, {total / seconds:.0f}x ({total / command:.0f}x the whole "
+            f"command); angles agree to {gap:.0e} degrees"
+        )
 
 
 if __name__ == "__main__":

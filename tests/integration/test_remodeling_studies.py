@@ -11,6 +11,7 @@ from refold.remodeling.estimator import RemodelingComponents
 from refold.synthetic.ventricle import cup_faces
 from refold.synthetic.ventricle_cohorts import write_shape_cohort
 from refold_client import run
+from refold_client.jobs import JobFailed
 from refold_tasks.job import load, prepare
 from studies import refold_json
 
@@ -157,6 +158,14 @@ def test_text_matrices_are_matched_by_id_and_mapped_once_parsed(folder):
     values = load(job.folder).feature_sets["again"].matrices.files[0].values
     np.testing.assert_array_equal(values, shapes)
     assert not values.flags.writeable and len(list(job.path.rglob("matrix*.npy"))) == 1
+
+
+@pytest.mark.parametrize("kind", [LV, MODES])
+def test_a_cohort_with_no_correspondence_at_all_is_refused(folder, kind):
+    points, rng = shapes_in(folder).reshape(CASES, -1, 3), np.random.default_rng(0)
+    save_shapes(folder, np.array([rng.permutation(case).ravel() for case in points]))
+    with pytest.raises((InputError, JobFailed), match="Most cases are not in correspondence"):
+        finished(folder, kind + MATRICES)
 
 
 def test_components_are_fitted_inside_the_folds(tmp_path):

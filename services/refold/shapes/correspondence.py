@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from refold.arrays import Floats, Ints
+from refold.errors import InputError
 from refold.shapes.alignment import align, dissimilarities, sizes
 
 OUT_OF_CORRESPONDENCE = (
@@ -15,7 +16,7 @@ OUT_OF_CORRESPONDENCE = (
 
 # Procrustes distances. Hearts lie about 0.1 from one another and at most 0.2 from their mean;
 # with the points of one surface in four shuffled, 0.4 or more.
-_UNLIKE, _STRANGER = 0.2, 0.35
+_UNLIKE, _STRANGER, _UNRELATED = 0.2, 0.35, 0.6
 _TIMES_LARGER = 5
 # Of their size: about 10 mm or 20 degrees, which is more than anatomy accounts for.
 _APART = 0.3
@@ -47,11 +48,19 @@ def sample_of(count: int) -> slice:
     return slice(None, None, -(-count // _SAMPLE))
 
 
-def usual_shape(points: Floats) -> Floats | None:
-    """The median of some of the cases, once aligned; None if they are not shapes of one kind."""
+def usual_shape(points: Floats, have_faces: bool = False) -> Floats | None:
+    """The median of some of the cases, once aligned; None if they are not shapes of one kind.
+
+    A matrix may hold any numbers, but points that are joined by faces must be surfaces.
+    """
     sample = points[sample_of(len(points))]
     candidates = sample[np.linspace(0, len(sample) - 1, _CANDIDATES).astype(int)]
     distances = [np.median(dissimilarities(sample, candidate)) for candidate in candidates]
+    if have_faces and min(distances) > _UNRELATED:
+        raise InputError(
+            "Most cases are not in correspondence: each has its points in another order. Fit the "
+            "same template to every case."
+        )
     if min(distances) > _UNLIKE:
         return None
     return np.asarray(np.median(align(sample, candidates[np.argmin(distances)]), axis=0))

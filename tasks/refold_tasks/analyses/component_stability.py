@@ -22,8 +22,7 @@ if TYPE_CHECKING:
 CLOSE_DEGREES = 10
 DESIGNS = ("subsample", "balanced", "one_class")
 _LEAST_SIZE = 3
-_MOST_AT_ONCE = 100
-_SECONDS_PER_PRODUCT = 1e-10  # for each pair of cases
+_WEIGHTS_AT_ONCE = 2**18
 
 
 class ComponentStabilitySettings(Settings):
@@ -75,10 +74,7 @@ class ComponentStabilityAnalysis(Analysis[ComponentStabilitySettings]):
         self.plan()
 
     def plan(self) -> Work:
-        settings, count = self.modes.settings, len(self._trials)
-        products = getattr(settings, "latent", 1) * self.modes.expected_width()
-        slow = 1 if getattr(settings, "method", None) == "pls" else 30
-        each = 3e-4 * products + slow * products * _SECONDS_PER_PRODUCT * len(self._pool) ** 2
+        count, each = len(self._trials), self.modes.seconds_per_fit()
         return Work(batches(count, each), count * each, f"{count:,} fits")
 
     def _weights(self, design: int, size: int, trial: int) -> Floats:
@@ -100,8 +96,9 @@ class ComponentStabilityAnalysis(Analysis[ComponentStabilitySettings]):
 
     def compute(self, unit: Unit) -> Arrays:
         within, whole, found = self._pool_scores, self.modes.model["scores"], []
-        for start in range(unit[0], unit[1], _MOST_AT_ONCE):
-            trials = self._trials[start : min(start + _MOST_AT_ONCE, unit[1])]
+        at_once = max(1, _WEIGHTS_AT_ONCE // len(whole))
+        for start in range(unit[0], unit[1], at_once):
+            trials = self._trials[start : min(start + at_once, unit[1])]
             directions = self.modes.directions(np.array([self._weights(*each) for each in trials]))
             subsample = np.array([[DESIGNS[design] == "subsample"] for design, _, _ in trials])
             found.append(np.where(subsample, angles(directions, within), angles(directions, whole)))

@@ -56,6 +56,10 @@ class RemodelingFeatures(ShapeModes[RemodelingSettings]):
     def _order(self) -> Ints:
         return np.array([self.index_names.index(name) for name in self.model["names"]])
 
+    def passes(self) -> int:
+        each = self.expected_width() if self.settings.method == "pls" else super().passes()
+        return self.settings.latent * each
+
     def check(self) -> None:
         super().check()
         if not self._from_sets():

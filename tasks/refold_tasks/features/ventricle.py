@@ -31,7 +31,6 @@ if TYPE_CHECKING:
 _MM = {"mm": 1.0, "cm": 10.0, "m": 1000.0}
 _HUMAN = {"bsa": (0.1, 4, "m²"), "height": (30, 260, "cm"), "weight": (1, 400, "kg")}
 _HUMAN_EDV = 1, 2000
-_SECONDS_PER_ROW = 0.002
 
 
 class VentricleSettings(ShapeSettings):
@@ -70,7 +69,7 @@ class _Rows:
             with suppress(InputError):
                 sample.append(matrices.coordinates(case).reshape(-1, 3))
         points = scale * np.array(sample or [matrices.coordinates(0)])
-        usual = usual_shape(points)
+        usual = usual_shape(points, have_faces=True)
         self.usual, self.alike = points[0] if usual is None else usual, usual is not None
         self.templates = [Phase.of([mesh]) for mesh in layout.meshes(self.usual)]
 
@@ -112,8 +111,8 @@ class VentricleFeatures(ShapeSource[VentricleSettings]):
     def plan(self) -> Work:
         if self.settings.meshes:
             return super().plan()
-        cases = len(self.job.cohort)
-        return Work(batches(cases, _SECONDS_PER_ROW), cases * _SECONDS_PER_ROW, f"{cases:,} cases")
+        cases, each = len(self.job.cohort), 1e-3 + 1e-7 * self.expected_coordinates()
+        return Work(batches(cases, each), cases * each, f"{cases:,} cases")
 
     def compute(self, unit: Unit) -> Arrays:
         if self.settings.meshes:

@@ -111,7 +111,9 @@ def test_ordering_by_variance_puts_the_widest_scores_first():
     assert model.order_.tolist() == [1, 3, 0, 2]
 
 
-def test_latent_errors_match_scikit_learn():
+@pytest.mark.parametrize("numbers", [1, 2**23])
+def test_latent_errors_match_scikit_learn(monkeypatch, numbers):
+    monkeypatch.setattr("refold.remodeling.latent._NUMBERS_AT_ONCE", numbers)
     shapes, indices = cohort()
     fold_of = np.arange(80) % 10
     errors = latent_errors(gram_of(shapes), indices, np.ones(80), fold_of, Regression(8))

@@ -9,7 +9,7 @@ import numpy as np
 
 from refold.arrays import Bools, Floats
 from refold.errors import InputError, did_you_mean
-from refold.remodeling.gram import Direction
+from refold.remodeling.gram import Direction, is_worth_keeping
 from refold.remodeling.model import Components, shapes_at_logistic_scores
 from refold_tasks.cohort import Problem, label
 from refold_tasks.csvs import write_csv
@@ -20,6 +20,8 @@ from refold_tasks.steps import Outcome, Step
 
 if TYPE_CHECKING:
     from refold_tasks.job import Job
+
+_EIGENSOLVER_PASSES = 15
 
 
 class ModeSettings(SpaceSettings):
@@ -48,6 +50,15 @@ class ShapeModes(CohortShapes[Modes]):
     @abstractmethod
     def fold_scores(self, weights: Floats) -> Floats:
         """The scores of the rows of the shape space, by a fit to these weights over them."""
+
+    def passes(self) -> int:
+        """About how many products with the Gram matrix one fit among many is worth."""
+        return _EIGENSOLVER_PASSES * self.expected_width()
+
+    def seconds_per_fit(self) -> float:
+        cases, coordinates = len(self.job.cohort), self.expected_coordinates()
+        width = cases if is_worth_keeping(cases, coordinates) else 2 * coordinates
+        return self.passes() * (1e-4 + 1e-10 * cases * (width + 500))
 
     @cached_property
     def fitted_rows(self) -> Floats:

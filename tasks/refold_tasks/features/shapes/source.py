@@ -22,6 +22,8 @@ from refold_tasks.settings import Settings
 if TYPE_CHECKING:
     from refold_tasks.job import Job
 
+_USUAL_COORDINATES = 10_000
+
 
 class ShapeSettings(Settings):
     shapes: list[str] = []  # files, end-diastole first
@@ -110,6 +112,10 @@ class ShapeSource(CaseFeatures[Source]):
             return Matrices.read(map(job.study_file, written), job)
         files = [self._kept(number, name) for number, name in enumerate(written)]
         return Matrices(files, [np.arange(len(job.cohort))] * len(files))
+
+    def expected_coordinates(self) -> int:
+        """It sizes units. Planning thereby parses text once, before any other worker needs it."""
+        return sum(self.matrices.widths) if self.settings.shapes else _USUAL_COORDINATES
 
     def _kept(self, number: int, written: str) -> Matrix:
         kept = self.work_folder / f"matrix{number}.npy"

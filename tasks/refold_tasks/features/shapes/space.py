@@ -82,7 +82,8 @@ class ShapeSpace:
     @classmethod
     def of(cls, shapes: Shapes, rigid: bool | None) -> tuple["ShapeSpace", dict[int, str]]:
         """Unless `rigid` says, shapes are aligned if they lie apart. They are centred in place."""
-        if shapes.layout and (usual := usual_shape(shapes.points)) is not None:
+        usual = usual_shape(shapes.points, len(shapes.layout.faces) > 0) if shapes.layout else None
+        if shapes.layout and usual is not None:
             first = shapes.layout.phases[0]
             shapes = shapes.without(unlike_shapes(shapes.points, usual))
             rigid = lie_apart(shapes.points[:, first], usual[first]) if rigid is None else rigid
