@@ -1,16 +1,14 @@
 """Compare Refold's sweep with PyRadiomics' extractor on every public case.
 
 All 107 features, 12 discretisations and 5 masks. The reference masks are grown here with SciPy,
-not by Refold. PyRadiomics needs a quarter of an hour for the sarcomas, so --cache keeps its values.
+not by Refold. PyRadiomics needs a quarter of an hour to sweep the 49 sarcomas, so without --all
+each of them is compared at one mask and two discretisations, taken in turn.
 """
 
 import argparse
-import hashlib
-import json
 import logging
-import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +18,7 @@ import SimpleITK as sitk
 from radiomics.featureextractor import RadiomicsFeatureExtractor
 from scipy import ndimage
 
+from common import DATA
 from refold.radiomics import Discretisation, RadiomicsSettings, sweep_radiomics
 
 SETTINGS = {f"width{width}": {"binWidth": width} for width in (10, 15, 20, 25, 30, 35)} | {
@@ -45,7 +44,6 @@ def discretisation(name: str) -> Discretisation:
 
 
 def public_cases(folder: Path) -> list[Case]:
-    """The cases, smallest region first."""
     cases = [Case("ibsi", folder / "ibsi/image.nii.gz", folder / "ibsi/mask.nii.gz")]
     for pattern, image_end, mask_end in (
         ("pyradiomics/*", "_image.nrrd", "_label.nrrd"),
@@ -54,7 +52,7 @@ def public_cases(folder: Path) -> list[Case]:
         for mask in sorted(folder.glob(pattern + mask_end)):
             name = mask.name.removesuffix(mask_end)
             cases.append(Case(name, mask.with_name(name + image_end), mask))
-    return sorted(cases, key=lambda case: sitk.GetArrayFromImage(sitk.ReadImage(case.mask)).sum())
+    return cases
 
 
 def grown(mask: Any, pixels: int) -> Any | None:
@@ -72,6 +70,11 @@ def grown(mask: Any, pixels: int) -> Any | None:
     return result
 
 
+def cropped(image: Any, mask: Any) -> tuple[Any, Any]:
+    (box,) = ndimage.find_objects(sitk.GetArrayViewFromImage(mask))
+    return image[box[::-1]], mask[box[::-1]]
+
+
 def execute(image: Any, mask: Any, classes: list[str], setting: dict[str, int]) -> dict[str, float]:
     extractor = RadiomicsFeatureExtractor(additionalInfo=False, **setting)
     extractor.disableAllFeatures()
@@ -80,31 +83,14 @@ def execute(image: Any, mask: Any, classes: list[str], setting: dict[str, int]) 
     return {name: float(value) for name, value in extractor.execute(image, mask).items()}
 
 
-def compute_reference(case: Case, grow: int) -> Table:
+def reference(case: Case, grow: int, names: Sequence[str]) -> Table:
     image, mask = sitk.ReadImage(case.image), grown(sitk.ReadImage(case.mask), grow)
     if mask is None:
         return {}
+    image, mask = cropped(image, mask)
     shape = execute(image, mask, ["shape"], {})
     classes = ["firstorder", "glcm", "gldm", "glrlm", "glszm", "ngtdm"]
-    return {name: shape | execute(image, mask, classes, bins) for name, bins in SETTINGS.items()}
-
-
-def cache_file(cache: Path, case: Case, grow: int) -> Path:
-    content = case.image.read_bytes() + case.mask.read_bytes() + radiomics.__version__.encode()
-    return cache / f"{case.name}_{grow}_{hashlib.sha256(content).hexdigest()[:12]}.json"
-
-
-def reference(case: Case, grow: int, cache: Path | None) -> Table:
-    if cache is None:
-        return compute_reference(case, grow)
-    file = cache_file(cache, case, grow)
-    if not file.exists():
-        cache.mkdir(parents=True, exist_ok=True)
-        partial = file.with_suffix(f".{os.getpid()}")
-        partial.write_text(json.dumps(compute_reference(case, grow)))
-        partial.replace(file)
-    table: Table = json.loads(file.read_text())
-    return table
+    return {name: shape | execute(image, mask, classes, SETTINGS[name]) for name in names}
 
 
 def relative_difference(ours: float, theirs: float) -> float:
@@ -113,14 +99,14 @@ def relative_difference(ours: float, theirs: float) -> float:
     return abs(ours - theirs) / abs(theirs) if theirs and np.isfinite(ours - theirs) else np.inf
 
 
-def differences(case: Case, cache: Path | None) -> Iterator[tuple[float, str]]:
+def differences(
+    case: Case, names: Sequence[str], grows: Sequence[int]
+) -> Iterator[tuple[float, str]]:
     """The relative difference of every value, and which value it is."""
-    bins = [discretisation(name) for name in SETTINGS]
-    sweep = sweep_radiomics(case.image, case.mask, RadiomicsSettings(), bins, GROWS)
+    bins = [discretisation(name) for name in names]
+    sweep = sweep_radiomics(case.image, case.mask, RadiomicsSettings(), bins, grows)
     expected = {
-        (setting, grow): row
-        for grow in GROWS
-        for setting, row in reference(case, grow, cache).items()
+        (name, grow): row for grow in grows for name, row in reference(case, grow, names).items()
     }
     assert set(sweep.keys) == set(expected), f"{case.name}: different masks were kept"
     for key, values in zip(sweep.keys, sweep.values, strict=True):
@@ -132,39 +118,33 @@ def differences(case: Case, cache: Path | None) -> Iterator[tuple[float, str]]:
                 yield relative_difference(value, row[name]), f"{case.name} {key} {name}"
 
 
-def compare(cases: list[Case], cache: Path | None) -> bool:
+def compare(cases: list[Case], everything: bool) -> bool:
     worst, compared, failed = (0.0, ""), 0, 0
-    for case in cases:
-        found = sorted(differences(case, cache), reverse=True)
+    for turn, case in enumerate(cases):
+        names, grows = list(SETTINGS), GROWS
+        if case.name.startswith("STS") and not everything:
+            names, grows = names[turn % 6 :: 6], (GROWS[turn % len(GROWS)],)
+        found = sorted(differences(case, names, grows), reverse=True)
         over = [item for item in found if item[0] > TOLERANCE]
         for difference, where in over or found[:1]:
             print(f"{difference:9.2e}  {where}", flush=True)
-        worst, compared, failed = max(worst, found[0]), compared + len(found), failed + len(over)
+        worst, compared, failed = max([worst, *found]), compared + len(found), failed + len(over)
     print(f"{len(cases)} cases, {compared:,} values, {failed} over {TOLERANCE:g}")
     print(f"worst relative difference: {worst[0]:.2e} ({worst[1]})")
     return failed == 0
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cache", type=Path, help="folder that keeps PyRadiomics' values")
-    parser.add_argument("--fill", action="store_true", help="only fill the cache")
-    parser.add_argument("--cached", action="store_true", help="only compare the cached cases")
-    options = parser.parse_args()
-    if (options.fill or options.cached) and not options.cache:
-        parser.error("--fill and --cached need --cache")
+def quiet_on_one_thread() -> None:
     radiomics.setVerbosity(logging.ERROR)
     sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(1)
-    default = Path(__file__).resolve().parents[2] / "shared" / "data"
-    cases = public_cases(Path(os.environ.get("REFOLD_TEST_DATA", default)) / "radiomics")
-    if options.cached:
-        cases = [c for c in cases if all(cache_file(options.cache, c, g).exists() for g in GROWS)]
-    if not options.fill:
-        sys.exit(0 if compare(cases, options.cache) else 1)
-    for case in cases:
-        for grow in GROWS:
-            reference(case, grow, options.cache)
-        print(case.name, flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--all", action="store_true", help="sweep the sarcomas in full too")
+    everything = parser.parse_args().all
+    quiet_on_one_thread()
+    sys.exit(0 if compare(public_cases(DATA / "radiomics"), everything) else 1)
 
 
 if __name__ == "__main__":

@@ -6,17 +6,16 @@ and mask; it is timed on the first patient and extrapolated, and its masks are g
 """
 
 import argparse
-import resource
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import SimpleITK as sitk
 
-from radiomics_agreement import GROWS, SETTINGS, grown
-from radiomics_speed import pyradiomics_loop, quiet_on_one_thread, ring, seconds
+from common import timed
+from radiomics_agreement import GROWS, SETTINGS, grown, quiet_on_one_thread
+from radiomics_speed import pyradiomics_loop, ring, seconds
 
 STUDY = """\
 name = "rings"
@@ -55,16 +54,11 @@ def plain_loop_seconds(folder: Path) -> float:
 
 def command_seconds(folder: Path, store: str, workers: int) -> tuple[float, float]:
     """CPU and wall time, into an empty store."""
-
-    def used() -> float:
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return usage.ru_utime + usage.ru_stime
-
     refold = Path(sys.executable).with_name("refold")
     command = [refold, "run", "study.toml", "--store", store, "--workers", str(workers)]
-    before, start = used(), time.perf_counter()
-    subprocess.run(command, cwd=folder, check=True, capture_output=True)
-    return used() - before, time.perf_counter() - start
+    with timed() as spent:
+        subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    return spent["cpu"], spent["wall"]
 
 
 def main() -> None:

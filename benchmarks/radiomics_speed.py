@@ -7,7 +7,6 @@ which uv finds, or which --python names.
 
 import argparse
 import json
-import logging
 import os
 import subprocess
 import tempfile
@@ -17,12 +16,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import radiomics
 import SimpleITK as sitk
 from radiomics.featureextractor import RadiomicsFeatureExtractor
 from scipy import ndimage
 
-from radiomics_agreement import GROWS, SETTINGS, discretisation, grown
+from radiomics_agreement import GROWS, SETTINGS, cropped, discretisation, grown, quiet_on_one_thread
 from refold.radiomics import RadiomicsSettings, sweep_radiomics
 from refold.radiomics.engine import FEATURES
 
@@ -56,11 +54,6 @@ def ball() -> tuple[Any, Any]:
     """A tumour of about 100,000 voxels."""
     z, y, x = np.ogrid[-32:32, -48:48, -48:48]
     return scan((z / 22) ** 2 + (y / 31) ** 2 + (x / 35) ** 2 <= 1, (1.0, 1.0, 2.0), 0)
-
-
-def cropped(image: Any, mask: Any) -> tuple[Any, Any]:
-    (box,) = ndimage.find_objects(sitk.GetArrayViewFromImage(mask))
-    return image[box[::-1]], mask[box[::-1]]
 
 
 def seconds(work: Callable[[], object], repeats: int) -> float:
@@ -113,11 +106,6 @@ def compare(image: Any, mask: Any, names: Sequence[str], grows: Sequence[int], p
             f"  {work:16} Refold {ours * 1e3:6.1f} ms  {peer:20} {theirs * 1e3:7.1f} ms"
             f"  {theirs / ours:5.1f}x"
         )
-
-
-def quiet_on_one_thread() -> None:
-    radiomics.setVerbosity(logging.ERROR)
-    sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(1)
 
 
 def main() -> None:

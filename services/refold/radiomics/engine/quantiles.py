@@ -28,7 +28,7 @@ def quantiles(values: Floats, least: float, greatest: float, shares: Sequence[fl
     few.sort()
     low, high = few[ranks - (counts * ~wanted).cumsum(dtype=np.int64)[homes]]
     gap = high - low
-    return np.where(fraction < 0.5, low + gap * fraction, high - gap * (1 - fraction))
+    return np.asarray(np.where(fraction < 0.5, low + gap * fraction, high - gap * (1 - fraction)))
 
 
 @exact_kernel
