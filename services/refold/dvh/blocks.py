@@ -20,11 +20,11 @@ _NAME_LABELS = ("structure", "roiname")
 
 @dataclass
 class Block:
-    """`fields` maps a label, folded and without spaces, to its unit and its text."""
+    """`fields` maps a label, folded and without spaces, to its unit, text and line number."""
 
     path: Path
     name: str = ""
-    fields: dict[str, tuple[str, str]] = field(default_factory=dict)
+    fields: dict[str, tuple[str, str, int]] = field(default_factory=dict)
     heading: str = ""
     rows: list[tuple[int, str]] = field(default_factory=list)
 
@@ -34,11 +34,14 @@ class Block:
     def quantity(self, *labels: str) -> tuple[float, str]:
         """A field's number and unit. The number is NaN if it is absent or reads N/A."""
         for label in labels:
-            unit, text = self.fields.get(label, ("", ""))
+            unit, text, line = self.fields.get(label, ("", "", 0))
             if found := _NUMBER.fullmatch(folded(text)):
                 return float(found[1].replace(",", ".")), found[2] or unit
             if _STARTS_A_NUMBER.match(text):
-                raise self.refusal(f"has a {label} of '{text}', which is not a plain number")
+                raise InputError(
+                    f"{self.path}, line {line} should end in one plain number. Export the "
+                    "histograms again."
+                )
         return math.nan, ""
 
     def table(self, width: int) -> Floats:
@@ -74,7 +77,7 @@ def read_blocks(path: Path) -> tuple[Block, list[Block]]:
             if key in _NAME_LABELS:
                 blocks.append(Block(path, text.strip()))
             else:
-                block.fields.setdefault(key, (unit, text.strip()))
+                block.fields.setdefault(key, (unit, text.strip(), number))
         elif "[" in line and "volume" in line.lower() and not block.rows:
             block.heading = folded(line)
         elif line and len(blocks) > 1 and (block.heading or _STARTS_A_NUMBER.match(line)):

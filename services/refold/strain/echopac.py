@@ -13,7 +13,7 @@ from refold.strain.traces import Traces
 from refold.tables.table import is_missing
 
 _MARKER = r"{}\s*Time\s*=\s*(-?\d+(?:[.,]\d+)?)"
-_HEADING = re.compile(r"^[ \t\"]*Time\b.*", re.IGNORECASE | re.MULTILINE)
+_HEADING = re.compile(r'^(?:.*[\t;,])?[ "]*Time\b(?!\s*[=:]).*', re.IGNORECASE | re.MULTILINE)
 _TITLE = re.compile(r"(?:Local|Segmental) Traces +(\w+) +in +([^\s;,\"]+)", re.IGNORECASE)
 # In % strain: GLOBAL is nearly the segments' mean, and an ECG is nothing like it.
 _GLOBAL_TOLERANCE = 3.0
@@ -28,7 +28,7 @@ def is_trace_text(text: str) -> bool:
 def read_trace_text(path: Path, text: str) -> Traces:
     heading = _HEADING.search(text)
     if not heading:
-        raise InputError(f"{path} has no line of column names that starts with Time. Export again.")
+        raise InputError(f"{path} has no line of column names with Time in it. Export it again.")
     top = text[: heading.start()]
     if (title := _TITLE.search(top)) and (title[1].upper(), title[2]) != ("SL", "%"):
         raise InputError(
@@ -46,7 +46,8 @@ def read_trace_text(path: Path, text: str) -> Traces:
     )
     if math.isnan(onset + end) and re.search("marker", top, re.IGNORECASE):
         raise InputError(f"{path} has a left or right marker that is not a time. Export it again.")
-    return Traces(str(path), table[0], names[1:], table[1:], onset, closure, end)
+    time = next((row for row, name in enumerate(names) if letters(name).startswith("time")), 0)
+    return Traces(str(path), table[time], names, table, onset, closure, end)
 
 
 def number(cell: str) -> float:
@@ -82,6 +83,7 @@ def _table(path: Path, heading: list[str], rows: list[tuple[int, list[str]]]) ->
     """One row for each named column."""
     named = [index for index, name in enumerate(heading) if letters(name)]
     names = [letters(heading[index]) for index in named]
+    used = [name.startswith(("time", "global")) or _is_segment(name) for name in names]
     values, unsure = np.full((len(rows), len(named)), np.nan), []
     for row, (line, cells) in enumerate(rows):
         filled = [cell for cell in cells if cell]
@@ -92,7 +94,9 @@ def _table(path: Path, heading: list[str], rows: list[tuple[int, list[str]]]) ->
         elif len(filled) != len(named):
             raise _misaligned(path, line, len(named))
         try:
-            values[row, : len(filled)] = [number(cell) for cell in filled[: len(named)]]
+            values[row, : len(filled)] = [
+                number(cell) if use else math.nan for cell, use in zip(filled, used, strict=False)
+            ]
         except ValueError:
             raise InputError(
                 f"{path}, line {line} has a value that is not a number. Mend or delete that line."
@@ -100,6 +104,10 @@ def _table(path: Path, heading: list[str], rows: list[tuple[int, list[str]]]) ->
     if unsure and not _global_is_in_place(values[unsure], names):
         raise _misaligned(path, rows[unsure[0]][0], len(named))
     return np.ascontiguousarray(values.T)
+
+
+def _is_segment(name: str) -> bool:
+    return name in COLOURS or segment_code(name) is not None
 
 
 def _aligned(cells: list[str], named: list[int]) -> bool:
@@ -110,7 +118,7 @@ def _global_is_in_place(values: Floats, names: list[str]) -> bool:
     """Whether rows with one value too few or too many differ in the ECG, not in a segment."""
     if "global" not in names:
         return False
-    segments = values[:, [name in COLOURS or bool(segment_code(name)) for name in names]]
+    segments = values[:, [_is_segment(name) for name in names]]
     mean = np.nansum(segments, axis=1) / np.maximum(np.isfinite(segments).sum(axis=1), 1)
     return bool(np.abs(values[:, names.index("global")] - mean).mean() < _GLOBAL_TOLERANCE)
 

@@ -125,10 +125,11 @@ def test_raystation_gives_everything_but_volumes(read):
         (eclipse(block()).replace("25      50", "25"), "line 63 should hold 2 numbers"),
         (eclipse(block()).replace("25      50", "25      150"), "rise with dose"),
         (eclipse(block()).replace("25.5      45", "25,5"), "line 64 should hold 2 numbers"),
+        (eclipse(block()).replace("200.0", "1,200.0"), "line 9 should end in one plain number"),
         (raystation("Heart").replace("cGy", "rad"), "no dose unit"),
         (f"Patient Name: {PATIENT}\n1 2\n", "not a DVH export"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_doubtful_export_is_refused(read, text, match):
     with pytest.raises(InputError, match=match) as caught:
