@@ -1,4 +1,4 @@
-"""A folder of DICOM slices, checked to be one evenly spaced stack."""
+"""DICOM slices, in a folder or a multi-frame file, checked to be one evenly spaced stack."""
 
 from pathlib import Path
 from typing import Any
@@ -55,6 +55,28 @@ def read_series(headers: list[Any]) -> Image:
     if len({header.GetPixelID() for header in headers}) > 1:
         reader.SetOutputPixelType(sitk.sitkFloat64)
     return reader.Execute()
+
+
+def check_frames(header: Any) -> None:
+    """Refuse a multi-frame file that is not one even stack, which is how ITK reads them all."""
+    if header.GetSize()[2:] in ((), (1,)):
+        return
+    from pydicom import dcmread
+
+    file = header.GetFileName()
+    dataset = dcmread(file, stop_before_pixels=True, force=True)
+    frames = dataset.get("PerFrameFunctionalGroupsSequence", ())
+    planes = [plane for frame in frames for plane in frame.get("PlanePositionSequence", ())]
+    stated = np.array([plane.ImagePositionPatient for plane in planes], float).reshape(-1, 3)
+    step = np.reshape(header.GetDirection(), (3, 3))[:, 2] * header.GetSpacing()[2]
+    assumed = header.GetOrigin() + np.outer(range(len(stated)), step)
+    astray = np.abs(stated - assumed).max(initial=0) > _POSITION_TOLERANCE * np.linalg.norm(step)
+    if astray or len(dataset.get("SegmentSequence", ())) > 1:
+        raise InputError(
+            f"The frames of {file} are not one evenly spaced stack: it holds several segments, "
+            "echoes or times, or leaves slices out. Convert it to NIfTI or NRRD (for example with "
+            "3D Slicer)."
+        )
 
 
 def check_pixel_data(file: Path) -> None:

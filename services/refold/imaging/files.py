@@ -41,8 +41,8 @@ def _folder_files(folder: Path) -> list[Path]:
     files = sorted(file for file in folder.iterdir() if file.is_file() and file.name[0] != ".")
     if not files:
         raise InputError(
-            f"The folder {folder} holds no files. Name the folder that holds the DICOM slices "
-            "themselves, or an image file."
+            f"The folder {folder} holds no files of its own. Name the folder that holds the "
+            "DICOM slices themselves, or an image file."
         )
     return files
 

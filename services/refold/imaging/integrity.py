@@ -15,8 +15,11 @@ from refold.errors import InputError
 from refold.imaging.files import image_files, text_header
 from refold.imaging.itk import Image, image_like, sitk
 
+_CORRECTED = "ITK_sform_corrected"
 _NIFTI_FLOATS = {"16": "f4", "64": "f8"}
 _NIFTI_HEADER_SIZES = (348, 540)
+# The cosine between two axes that rounding can explain: about a third of a degree.
+_MOST_SHEAR = 0.005
 
 
 def damaged(path: Path, how: str) -> InputError:
@@ -28,6 +31,19 @@ def check_nifti_length(path: Path, header: Any) -> None:
     data = _nifti_part(path, ".img")
     if not _is_gzip(data):
         _check_length(data, data.stat().st_size, header)
+
+
+def check_nifti_axes(path: Path, header: Any) -> None:
+    """ITK is told to square up axes that rounding has skewed, and would do so to any others."""
+    if not header.HasMetaDataKey(_CORRECTED) or header.GetMetaData(_CORRECTED) != "YES":
+        return
+    axes = np.array([header.GetMetaData(f"srow_{axis}").split()[:3] for axis in "xyz"], float)
+    axes /= np.linalg.norm(axes, axis=0)
+    if not np.abs(axes.T @ axes - np.eye(3)).max() <= _MOST_SHEAR:
+        raise InputError(
+            f"The axes of {path} are sheared, as by a tilted gantry or an affine registration. "
+            "Resample it to a rectangular grid."
+        )
 
 
 def verified_nifti(path: Path, header: Any, image: Image) -> Image:

@@ -40,6 +40,7 @@ def running_itk(failure: str, remedy: str) -> Iterator[None]:
     with _PROCESS_STATE, Path(os.devnull).open("wb") as nowhere:
         threads = sitk.ProcessObject.GetGlobalDefaultNumberOfThreads()
         stderr, language = os.dup(_STDERR), locale.setlocale(locale.LC_ALL)
+        os.environ.setdefault("ITK_NIFTI_SFORM_PERMISSIVE", "ON")
         try:
             os.dup2(nowhere.fileno(), _STDERR)
             sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(1)

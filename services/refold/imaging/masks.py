@@ -56,7 +56,7 @@ def read_mask(
             f"The {name} is not on the image's grid, and the parameter file has correctMask: "
             "false. Remove that setting to have the mask resampled."
         )
-    place = _resampled if len(grid.shape) == len(region.grid.shape) else _matched_by_index
+    place = _resampled if _share_a_space(region.grid, grid, name) else _matched_by_index
     region, note = place(region, grid, name)
     return region, [*notes, note]
 
@@ -130,6 +130,22 @@ def _absent(source: ImageSource, label: int | None, name: str, channel: int | No
     )
 
 
+def _share_a_space(own: Grid, grid: Grid, name: str) -> bool:
+    """Whether the headers place the mask on the image. A picture's dots per inch do not."""
+    if len(own.shape) != len(grid.shape):
+        return False
+    if own.shape != grid.shape or any(own.origin) or own.spacing == grid.spacing:
+        return True
+    if len(own.shape) == 2 and not any(grid.origin) and own.direction == grid.direction:
+        return False
+    if set(own.spacing) == {1}:
+        raise InputError(
+            f"The {name} has the image's size, but voxels of 1 mm and no origin, as if it was "
+            "saved from a bare array. Save it with the image's header (affine)."
+        )
+    return True
+
+
 def _matched_by_index(region: Region, grid: Grid, name: str) -> tuple[Region, str]:
     """A 2D file has no position in 3D, so it can only go with a single slice of its size."""
     own = region.grid.shape
@@ -139,8 +155,8 @@ def _matched_by_index(region: Region, grid: Grid, name: str) -> tuple[Region, st
             f"of size {grid.shape[::-1]}. Save the mask on the image's grid."
         )
     note = (
-        f"The {name} is {len(own)}D and the image {len(grid.shape)}D; both are one slice of the "
-        "same size, and were matched pixel by pixel."
+        f"The {name} and the image have different headers, but both are one slice of the same "
+        "size, and were matched pixel by pixel."
     )
     return Region.of(region.within(region.whole_grid).reshape(grid.shape), grid), note
 
@@ -169,7 +185,13 @@ def _resampled(region: Region, grid: Grid, name: str) -> tuple[Region, str]:
         f"The {name} is on another grid or orientation than the image, and was resampled to the "
         "image's by nearest neighbour."
     )
-    if outside := _share_outside(region, grid):
+    outside = _share_outside(region, grid)
+    if outside > 0.5 and 1 in grid.shape:
+        raise InputError(
+            f"The image is a single slice, and {100 * outside:.3g}% of the {name} lies outside it. "
+            "For a DICOM series, name its folder and not one of its files."
+        )
+    if outside:
         note += f" {100 * outside:.3g}% of it falls outside the image and was left out."
     return result, note
 

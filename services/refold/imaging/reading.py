@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -74,27 +75,30 @@ def _opening(path: str | os.PathLike[str]) -> Iterator[None]:
 
 
 def _checked_headers(path: Path, channel: int | None) -> list[Any]:
+    # SimpleITK aborts the process on a name that is not valid UTF-8.
+    if str(path) != str(path).encode(errors="ignore").decode():
+        raise InputError(f"The path {str(path)!r} is not valid UTF-8. Rename it.")
     headers = dicom.series_headers(path) if path.is_dir() else [_file_header(path)]
     first = headers[0]
     _check_real(str(path), first.GetPixelID())
     _check_layout(str(path), _size(headers), first.GetNumberOfComponents(), channel)
     if first.GetImageIO() == _NIFTI:
         integrity.check_nifti_length(path, first)
+        integrity.check_nifti_axes(path, first)
+    if first.GetImageIO() == _DICOM and len(headers) == 1:
+        dicom.check_frames(first)
     return headers
 
 
 def _file_header(path: Path) -> Any:
     image_files(path)
-    # SimpleITK aborts the process on a name that is not valid UTF-8.
-    if not str(path).isprintable():
-        raise InputError(f"The path {str(path)!r} has unprintable characters. Rename the file.")
     path.open("rb").close()
     reader = sitk.ImageFileReader()
     image_io = reader.GetImageIOFromFileName(str(path))
     if image_io not in _FORMATS:
         raise InputError(
-            f"{path} is corrupt, or is not a NIfTI, NRRD, MetaImage, DICOM, PNG or TIFF image. "
-            "Export it again in one of these formats."
+            f"{path} is corrupt, or is not a NIfTI-1, NRRD, MetaImage, DICOM, PNG or TIFF image. "
+            "Export it again in one of these formats; contours (RTSTRUCT) must be saved as a mask."
         )
     reader.SetImageIO(image_io)
     reader.SetFileName(str(path))
@@ -132,13 +136,22 @@ def _check_layout(name: str, size: Sequence[int], channels: int, channel: int | 
         )
 
 
+def _read_nifti(path: Path, header: Any) -> Image:
+    """Asked for x.nii.gz, ITK takes the voxels of any x.nii beside it; so it gets a lone link."""
+    if not (path.name.lower().endswith(".nii.gz") and path.with_suffix("").exists()):
+        return header.Execute()
+    with TemporaryDirectory() as folder:
+        (link := Path(folder, path.name)).symlink_to(path.absolute())
+        return sitk.ReadImage(str(link), imageIO=_NIFTI)
+
+
 def _read_file(header: Any) -> Image:
     path, image_io = Path(header.GetFileName()), header.GetImageIO()
     if image_io == _DICOM:
         dicom.check_pixel_data(path)
-    image = header.Execute()
     if image_io == _NIFTI:
-        return integrity.verified_nifti(path, header, image)
+        return integrity.verified_nifti(path, header, _read_nifti(path, header))
+    image = header.Execute()
     if image_io in _TEXT_HEADED:
         integrity.check_compressed_stream(path, image)
     return image

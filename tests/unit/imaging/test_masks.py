@@ -130,6 +130,20 @@ def test_a_2d_mask_goes_only_with_a_single_slice():
         read(flat)
 
 
+def test_a_mask_saved_without_its_header_is_not_placed_in_space():
+    bare = sitk.GetImageFromArray(CLEAN.astype(np.uint8))
+    with pytest.raises(InputError, match="bare array"):
+        read(bare)
+    picture = Grid.of(image(CLEAN[2], (0.35, 0.35), (0, 0)))
+    region, _ = read_mask(bare[:, :, 2], picture)
+    assert (region.within(region.whole_grid) == CLEAN[2]).all()
+
+
+def test_one_slice_of_a_series_is_not_taken_for_the_image():
+    with pytest.raises(InputError, match="name its folder"):
+        read_mask(image(CLEAN), Grid.of(image(CLEAN)[:, :, 2:3]))
+
+
 def test_region_size_counts_non_zero_voxels(tmp_path):
     sitk.WriteImage(image(CLEAN * np.uint8(255)), tmp_path / "m.nii.gz")
     assert region_size(tmp_path / "m.nii.gz") == CLEAN.sum()

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pydicom
 import pytest
 import SimpleITK as sitk
 
@@ -106,6 +107,29 @@ def test_nan_is_not_read_as_zero(tmp_path, name, dtype):
     np.testing.assert_array_equal(found, voxels, strict=True)
 
 
+def test_a_compressed_nifti_is_not_confused_with_its_unpacked_namesake(tmp_path):
+    write(tmp_path / "x.nii", VOXELS + 1)
+    np.testing.assert_array_equal(voxels_of(write(tmp_path / "x.nii.gz")), VOXELS)
+
+
+@pytest.mark.parametrize("name", ["a\N{NO-BREAK SPACE}b.nii", "患者\N{IDEOGRAPHIC SPACE}1.nrrd"])
+def test_names_in_any_script_are_read(tmp_path, name):
+    np.testing.assert_array_equal(voxels_of(write(tmp_path / name)), VOXELS)
+
+
+def test_axes_skewed_by_rounding_are_read_and_sheared_ones_refused(tmp_path):
+    def skewed(amount):
+        content = bytearray((path := write(tmp_path / "x.nii")).read_bytes())
+        content[252:254] = bytes(2)  # no qform to fall back on
+        content[288:292] = np.float32(amount).tobytes()  # srow_x[2]
+        path.write_bytes(content)
+        return path
+
+    np.testing.assert_array_equal(voxels_of(skewed(0.001)), VOXELS)
+    with pytest.raises(InputError, match="sheared"):
+        check_header(skewed(0.2))
+
+
 def test_one_frame_is_3d_and_more_are_refused(tmp_path):
     for frames in (1, 2):
         image = sitk.JoinSeries([sitk.GetImageFromArray(VOXELS)] * frames)
@@ -195,6 +219,20 @@ def test_dicom_leaves_the_locale_as_it_was(tmp_path):
     before = locale.setlocale(locale.LC_ALL)
     read_image(write_series(tmp_path))
     assert locale.setlocale(locale.LC_ALL) == before
+
+
+@pytest.mark.parametrize("positions", [(0, 1, 2, 5, 6, 7), (0, 1, 2, 0, 1, 2)])
+def test_the_frames_of_one_file_must_be_an_even_stack(tmp_path, positions):
+    volume = sitk.GetImageFromArray(VOXELS.astype(np.uint16))
+    with running_itk("The volume was not written", ""):
+        sitk.WriteImage(volume, path := tmp_path / "frames.dcm")
+    np.testing.assert_array_equal(voxels_of(path), VOXELS)
+    dataset = pydicom.dcmread(path)
+    for frame, z in zip(dataset.PerFrameFunctionalGroupsSequence, positions, strict=True):
+        frame.PlanePositionSequence[0].ImagePositionPatient = [0, 0, z]
+    dataset.save_as(path)
+    with pytest.raises(InputError, match="not one evenly spaced stack"):
+        check_header(path)
 
 
 def test_two_series_in_a_folder_are_refused(tmp_path):
