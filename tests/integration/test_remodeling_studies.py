@@ -8,7 +8,7 @@ from sklearn.decomposition import PCA
 
 from refold.errors import InputError
 from refold.remodeling.estimator import RemodelingComponents
-from refold.synthetic.ventricle import cup_faces
+from refold.synthetic.ventricle import AROUND, cup_faces
 from refold.synthetic.ventricle_cohorts import write_shape_cohort
 from refold_client import run
 from refold_client.jobs import JobFailed
@@ -125,6 +125,18 @@ def test_meshes_in_scanner_coordinates_are_aligned_and_strangers_are_named(folde
     np.testing.assert_allclose(
         again.iloc[:, 1:], job.table("modes/z_scores").iloc[:, 1:], atol=1e-6
     )
+
+
+def test_surfaces_that_meet_at_the_valve_stay_apart(folder):
+    points = shapes_in(folder).reshape(CASES, 4, -1, 3)
+    points[:, 1::2, :AROUND] = points[:, ::2, :AROUND]
+    save_shapes(folder, points.reshape(CASES, -1))
+    found, table = (
+        finished(folder, LV + MATRICES).table("lv/values"),
+        pd.read_csv(folder / "cohort.csv"),
+    )
+    np.testing.assert_allclose(found["EDV"], table["true_EDV"], rtol=0.02)
+    np.testing.assert_allclose(found["Mass"], table["true_Mass"], rtol=0.15)
 
 
 def test_bad_rows_of_a_matrix_are_left_out_by_name(folder):

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 CLOSE_DEGREES = 10
 DESIGNS = ("subsample", "balanced", "one_class")
 _LEAST_SIZE = 3
-_WEIGHTS_AT_ONCE = 2**18
+_WEIGHTS_AT_ONCE, _LEAST_AT_ONCE = 2**18, 16  # fits that share each pass over the matrix
 
 
 class ComponentStabilitySettings(Settings):
@@ -96,7 +96,7 @@ class ComponentStabilityAnalysis(Analysis[ComponentStabilitySettings]):
 
     def compute(self, unit: Unit) -> Arrays:
         within, whole, found = self._pool_scores, self.modes.model["scores"], []
-        at_once = max(1, _WEIGHTS_AT_ONCE // len(whole))
+        at_once = max(_LEAST_AT_ONCE, _WEIGHTS_AT_ONCE // len(whole))
         for start in range(unit[0], unit[1], at_once):
             trials = self._trials[start : min(start + at_once, unit[1])]
             directions = self.modes.directions(np.array([self._weights(*each) for each in trials]))

@@ -71,7 +71,7 @@ class _Rows:
         points = scale * np.array(sample or [matrices.coordinates(0)])
         usual = usual_shape(points, have_faces=True)
         self.usual, self.alike = points[0] if usual is None else usual, usual is not None
-        self.templates = [Phase.of([mesh]) for mesh in layout.meshes(self.usual)]
+        self.templates = [Phase.of(parts) for parts in layout.meshes(self.usual)]
 
     def phases(self, case: int) -> list[Phase]:
         points = self.scale * self.matrices.coordinates(case).reshape(-1, 3)
@@ -131,7 +131,7 @@ class VentricleFeatures(ShapeSource[VentricleSettings]):
         meshes = self.meshes_of(case)
         layout = Layout.of(meshes, self.shared_faces, phases=2)
         points = self._scale * np.vstack([mesh.points for mesh in meshes])
-        return self._measured([Phase.of([mesh]) for mesh in layout.meshes(points)], case)
+        return self._measured([Phase.of(parts) for parts in layout.meshes(points)], case)
 
     def _measured(self, phases: list[Phase], case: Case) -> Arrays:
         ed, es = phases

@@ -62,7 +62,7 @@ def stack_meshes(results: Iterable[Arrays], usual: Layout | None = None) -> Shap
         rows.append(int(result["row"]))
         marks.append((int(result["bounds"][-1]), str(result["signature"])))
         shapes.append(result["coordinates"])
-        layouts.setdefault(marks[-1], Layout(result["bounds"], result["faces"]))
+        layouts.setdefault(marks[-1], Layout.stored_in(result))
     wanted = (int(usual.bounds[-1]), face_signature(usual.faces)) if usual else None
     unlike = unlike_layouts(marks, wanted) if marks else {}
     faults |= {rows[at]: OUT_OF_CORRESPONDENCE.format(fault) for at, fault in unlike.items()}
@@ -128,5 +128,5 @@ class ShapeSpace:
         small = read_arrays(folder / "space.npz")
         names = ["shapes", "gram"] if small["has_gram"] else ["shapes"]
         gram = Gram(*(np.asarray(np.load(folder / f"{n}.npy", mmap_mode="r")) for n in names))
-        layout = Layout(small["bounds"], small["faces"]) if "bounds" in small else None
+        layout = Layout.stored_in(small) if "bounds" in small else None
         return cls(small["rows"], small["mean"], gram, layout, bool(small["aligned"]))

@@ -21,18 +21,19 @@ _MOST_DOTS = 1500
 Grid = Mapping[str, Mapping[str, Floats]]  # a shape by column heading and then by row heading
 
 
-def _surfaces(mesh: Mesh) -> list[Surface]:
+def _surfaces(parts: list[Mesh]) -> list[Surface]:
     """None where the faces make no ventricle; its points are then drawn as dots."""
     try:
-        return find_surfaces(mesh.points, mesh.faces)
+        found = [surface for part in parts for surface in find_surfaces(part.points, part.faces)]
     except InputError:
         return []
+    return sorted(found, key=lambda surface: surface.volume(parts[0].points))
 
 
-def _viewpoint(mesh: Mesh) -> Floats:
+def _viewpoint(points: Floats, surfaces: list[Surface]) -> Floats:
     """Columns that point right, up and at the reader, with the apex at the bottom."""
-    points = mesh.points - mesh.points.mean(axis=0)
-    if surfaces := _surfaces(mesh):
+    points = points - points.mean(axis=0)
+    if surfaces:
         up = Chamber(points, surfaces[0]).level(0.0)[1]
     else:
         up = np.linalg.eigh(points.T @ points)[1][:, -1]
@@ -69,7 +70,8 @@ def _draw(layout: Layout, mean: Floats, grid: Grid, canvas: Any) -> None:
     from matplotlib.collections import LineCollection
 
     meshes, axes = layout.meshes(mean), canvas.subplots()
-    view, surfaces = _viewpoint(meshes[0]), [_surfaces(mesh) for mesh in meshes]
+    surfaces = [_surfaces(parts) for parts in meshes]
+    view = _viewpoint(meshes[0][0].points, surfaces[0])
     usual, rows = mean.reshape(-1, 3) @ view, list(next(iter(grid.values())))
     shapes = np.array([list(column.values()) for column in grid.values()])
     shapes = shapes.reshape(len(grid), len(rows), -1, 3) @ view
@@ -79,10 +81,10 @@ def _draw(layout: Layout, mean: Floats, grid: Grid, canvas: Any) -> None:
         shift = cell * [column, phase * len(rows) + row, 0] - (low + high) / 2
         points = shapes[column, row, layout.phases[phase]] + shift
         colour = (BLUE, RED)[(row if len(rows) > 1 else column) % 2]
-        for number, surface in enumerate(surfaces[phase]):
-            axes.add_collection(_shaded(points, surface.faces, colour, number > 0))
-            chamber = Chamber(usual[layout.phases[phase]] + shift, surface)
-            outline = chamber.section(chamber.points.mean(axis=0), np.eye(3)[2]).segments[..., :2]
+        chambers = [Chamber(usual[layout.phases[phase]] + shift, each) for each in surfaces[phase]]
+        for number, chamber in enumerate(chambers):
+            axes.add_collection(_shaded(points, chamber.surface.faces, colour, number > 0))
+            outline = chamber.section(chambers[0].level(0.5)[0], np.eye(3)[2]).segments[..., :2]
             ink = GREY if number else BLACK
             axes.add_collection(LineCollection(list(outline), colors=ink, linewidths=0.6, zorder=2))
         if not surfaces[phase]:
@@ -90,7 +92,7 @@ def _draw(layout: Layout, mean: Floats, grid: Grid, canvas: Any) -> None:
             axes.plot(*dots.T, ".", color=colour, markersize=1, zorder=1)
     phases = ["ED", "ES"] if len(meshes) == 2 else [""]
     labels = [f"{phase} {row}".strip() for phase in phases for row in rows]
-    axes.set_xticks(cell[0] * np.arange(len(grid)), [shortened(name, 16) for name in grid])
+    axes.set_xticks(cell[0] * np.arange(len(grid)), [shortened(name, 18) for name in grid])
     axes.set_yticks(cell[1] * np.arange(len(labels)), labels)
     axes.set_xlim(-cell[0] / 2, cell[0] * (len(grid) - 0.5))
     axes.set_ylim(cell[1] * (len(labels) - 0.5), -cell[1] / 2)

@@ -23,7 +23,7 @@ def _draw(values: Any, groups: dict[str, Any], canvas: Any) -> None:
     for number, name in enumerate(values, 1):
         axes, known = canvas.add_subplot(2, 5, number), values[name].dropna()
         for label, rows in groups.items():
-            span = known.min() - 1e-6, known.max() + 1e-6
+            span = known.min() - 0.5, known.max() + 0.5
             axes.hist(rows[name].dropna(), 24, span, histtype="stepfilled", alpha=0.6, label=label)
         axes.set_xlabel(_LABELS[name], fontsize=8)
         axes.set_yticks([])
