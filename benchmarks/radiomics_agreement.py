@@ -1,7 +1,7 @@
 """Compare Refold's sweep with PyRadiomics' extractor on every public case.
 
 All 107 features, 12 discretisations and 5 masks. The reference masks are grown here with SciPy,
-not by Refold. PyRadiomics needs a quarter of an hour to sweep the 49 sarcomas, so without --all
+not by Refold. PyRadiomics is slow to sweep the 49 sarcomas, so without --all
 each of them is compared at one mask and two discretisations, taken in turn.
 """
 

@@ -20,8 +20,9 @@ ImageSource: TypeAlias = str | os.PathLike[str] | Image | Voxels
 MAX_VOXELS = 500_000_000
 
 _NIFTI, _DICOM = "NiftiImageIO", "GDCMImageIO"
-_TEXT_HEADED = ("NrrdImageIO", "MetaImageIO")
-_FORMATS = (_NIFTI, _DICOM, *_TEXT_HEADED, "PNGImageIO", "TIFFImageIO")
+_NRRD, _META = "NrrdImageIO", "MetaImageIO"
+_TEXT_HEADED = {".nrrd": _NRRD, ".nhdr": _NRRD, ".mha": _META, ".mhd": _META}
+_FORMATS = (_NIFTI, _DICOM, _NRRD, _META, "PNGImageIO", "TIFFImageIO")
 
 
 def read_image(source: ImageSource, *, channel: int | None = None) -> Image:
@@ -94,7 +95,8 @@ def _file_header(path: Path) -> Any:
     image_files(path)
     path.open("rb").close()
     reader = sitk.ImageFileReader()
-    image_io = reader.GetImageIOFromFileName(str(path))
+    # ITK knows these two formats only by a suffix in lower case.
+    image_io = _TEXT_HEADED.get(path.suffix.lower()) or reader.GetImageIOFromFileName(str(path))
     if image_io not in _FORMATS:
         raise InputError(
             f"{path} is corrupt, or is not a NIfTI-1, NRRD, MetaImage, DICOM, PNG or TIFF image. "
@@ -152,6 +154,6 @@ def _read_file(header: Any) -> Image:
     if image_io == _NIFTI:
         return integrity.verified_nifti(path, header, _read_nifti(path, header))
     image = header.Execute()
-    if image_io in _TEXT_HEADED:
+    if image_io in (_NRRD, _META):
         integrity.check_compressed_stream(path, image)
     return image

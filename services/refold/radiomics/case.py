@@ -24,6 +24,9 @@ from refold.radiomics.settings import RadiomicsSettings
 from refold.vessel import MaskSource
 from refold.vessel.burden import burdened_slices
 
+# The engine takes about 110 bytes for each voxel of the region.
+MAX_REGION_VOXELS = 50_000_000
+
 
 class UnusableRegion(InputError):
     """Raised with a cause and a remedy. It fails a mask as drawn, but only skips a grown one."""
@@ -98,6 +101,11 @@ def check_region(region: Region, image: Image, options: Mapping[str, Any], name:
     if size <= 1:
         cause = f"{name} is {'a single voxel' if size else 'empty'}, with no shape or texture"
         raise UnusableRegion(cause, "Draw a larger region.")
+    if size > MAX_REGION_VOXELS:
+        raise UnusableRegion(
+            f"{name} has {size:,} voxels, and the limit is {MAX_REGION_VOXELS:,}",
+            "Check that the mask is not inverted, or save the image with larger voxels.",
+        )
     if (dimensions := _dimensions(region)) < least:
         if dimensions == 1:
             raise UnusableRegion(f"{name} is a line of {size} voxels", "Draw a wider region.")

@@ -117,6 +117,12 @@ def test_names_in_any_script_are_read(tmp_path, name):
     np.testing.assert_array_equal(voxels_of(write(tmp_path / name)), VOXELS)
 
 
+@pytest.mark.parametrize("name", ["x.nii.gz", "x.nrrd", "x.mha"])
+def test_a_suffix_in_capitals_is_read(tmp_path, name):
+    path = write(tmp_path / name).rename(tmp_path / name.upper())
+    np.testing.assert_array_equal(voxels_of(path), VOXELS)
+
+
 def test_axes_skewed_by_rounding_are_read_and_sheared_ones_refused(tmp_path):
     def skewed(amount):
         content = bytearray((path := write(tmp_path / "x.nii")).read_bytes())

@@ -209,6 +209,12 @@ def test_settings_that_do_not_suit_the_case_are_refused(setting, message):
         extract_radiomics(IMAGE, MASK, RadiomicsSettings(params={"setting": setting}))
 
 
+def test_a_region_too_large_for_memory_is_refused(monkeypatch):
+    monkeypatch.setattr("refold.radiomics.case.MAX_REGION_VOXELS", 100)
+    with pytest.raises(InputError, match=f"{RING.sum()} voxels, and the limit is 100"):
+        extract_radiomics(IMAGE, MASK)
+
+
 def test_a_log_filter_that_pyradiomics_would_skip_is_refused():
     params = {"imageType": {"LoG": {"sigma": [1.0, 40.0]}}}
     with pytest.raises(InputError, match="Lower sigma"):
