@@ -191,6 +191,7 @@ def test_components_are_fitted_inside_the_folds(tmp_path):
     job = finished(tmp_path, modes + '[analyses.m]\nkind = "model"\nrepeats = 4\nbootstraps = 0')
     assert job.summary["analyses"]["m"]["auc_apparent"] > 0.99
     assert 0.35 < job.summary["analyses"]["m"]["auc"] < 0.62
+    assert job.table("problems")["message"].str.contains("plain numbers").any()
 
 
 @pytest.mark.parametrize(
@@ -208,6 +209,7 @@ def test_components_are_fitted_inside_the_folds(tmp_path):
         (MODES + MATRICES + STABILITY.replace("25", "30"), "fewer than the 30"),
         (LV + 'shapes = ["ed.npy", "es.npy"]', "Set `faces`"),
         (LV + MATRICES.replace("es.npy", "short.npy"), "a coordinate is missing"),
+        (MODES + 'shapes = ["ed.npy", "short.npy"]', "a coordinate is missing"),
         (LV + MATRICES + STABILITY, "must name a set"),
     ],
 )

@@ -101,6 +101,12 @@ class CohortShapes(ShapeSource[Space]):
         space.save(self.work_folder)
         problems = left_out(self.job, faults)
         failed = [problem.id for problem in problems]
+        if space.layout is None:
+            note = (
+                "The columns do not divide into x, y and z, so they were used as plain numbers, "
+                "unchecked and not aligned. If they are points, a coordinate is missing."
+            )
+            problems.append(Problem("", note))
         if space.aligned and self.settings.align is None:
             note = "The shapes lay apart, and were rigidly aligned. Set align = false to keep them."
             problems.append(Problem("", note))

@@ -64,8 +64,9 @@ class Matrices:
 
     def layout(self, faces: Ints, phases: int | None) -> Layout | None:
         """None where the columns are not the x, y and z of points."""
+        are_points = len(faces) or any(width % 3 == 0 for width in self.widths)
         for file, width in zip(self.files, self.widths, strict=True):
-            if width % 3 and len(faces):
+            if width % 3 and are_points:
                 raise InputError(
                     f"{file.path} has {width} columns, so a coordinate is missing. Give x, y and z "
                     "of every point."
