@@ -39,7 +39,8 @@ def _nested(a: str, b: str, kept: Mapping[str, Arrays]) -> dict[str, Any]:
         _paired(kept[a][part][:, place(b)], kept[b][part][:, place(a)])
         for part in ("repeat", "bootstrap")
     )
-    found = compare(repeats[0] - repeats[1], bootstraps[0] - bootstraps[1])
+    influences = kept[a]["influences"][place(b)] - kept[b]["influences"][place(a)]
+    found = compare(repeats[0] - repeats[1], bootstraps[0] - bootstraps[1], influences)
     values = (
         a, b, *map(mean_of, repeats), found.estimate, found.low, found.high, found.p_value, None,
         int(kept[a]["cases"][place(b)]), bootstraps.shape[1],

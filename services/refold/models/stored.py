@@ -37,6 +37,12 @@ def store(model: Model, names: Sequence[str], columns: Ints, fills: Floats) -> d
     }
 
 
+def features_in_use(stored: Mapping[str, Any]) -> list[str]:
+    if "inputs" in stored:
+        return list(stored["inputs"])
+    return [name for name, coefficient in stored["coefficients"].items() if coefficient]
+
+
 def stored_probabilities(stored: Mapping[str, Any], x: Floats) -> Floats:
     """For rows whose columns are the stored `features`, with NaN where a value is missing."""
     names = stored["features"]

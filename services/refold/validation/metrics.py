@@ -33,6 +33,21 @@ def auc(
     return right / pairs if pairs else float("nan")
 
 
+def auc_influences(y: Floats, scores: Floats, weights: Floats, fold_of: Ints) -> Floats:
+    """How far each row pulls `auc` from its mean. Their squares sum to DeLong's variance."""
+    right, pairs = np.zeros((2, len(y)))
+    for fold in np.unique(fold_of):
+        rows = fold_of == fold
+        positives, negatives = _weights_by_score(y[rows], scores[rows], weights[rows])
+        below = np.cumsum(negatives) - negatives / 2
+        above = positives.sum() - np.cumsum(positives) + positives / 2
+        levels = np.unique(scores[rows], return_inverse=True)[1]
+        right[rows] = np.where(y[rows], below[levels], above[levels])
+        pairs[rows] = np.where(y[rows], negatives.sum(), positives.sum())
+    twice = weights @ pairs or 1.0  # every pair has two rows
+    return np.asarray(2 * weights * (right - pairs * (weights @ right) / twice) / twice)
+
+
 def mean_roc(y: Floats, scores: Floats, fold_of: Ints, false_positive_rates: Floats) -> Floats:
     """The folds' ROC curves, averaged by their numbers of pairs, so that the area is `auc`."""
     curves, pairs = [], []
@@ -85,15 +100,15 @@ def measures(
     }
 
 
-def half_width(bootstrap_values: Floats) -> float | None:
-    """Half the 95% interval of an AUC or a paired difference; None with too few bootstraps."""
+def bootstrap_spread(bootstrap_values: Floats) -> float | None:
+    """The standard deviation of those that exist; None where they are too few."""
     values = bootstrap_values[~np.isnan(bootstrap_values)]
-    if len(values) < LEAST_BOOTSTRAPS:
-        return None
-    return 1.96 * _BOOTSTRAP_SHRINKAGE * float(values.std(ddof=1))
+    return float(values.std(ddof=1)) if len(values) >= LEAST_BOOTSTRAPS else None
 
 
 def auc_interval(estimate: float, bootstrap_aucs: Floats) -> tuple[float, float] | None:
     """A 95% interval for the true AUC of the model fitted to the whole cohort."""
-    half = half_width(bootstrap_aucs)
-    return None if half is None else (max(estimate - half, 0.0), min(estimate + half, 1.0))
+    if (spread := bootstrap_spread(bootstrap_aucs)) is None:
+        return None
+    half = 1.96 * _BOOTSTRAP_SHRINKAGE * spread
+    return max(estimate - half, 0.0), min(estimate + half, 1.0)

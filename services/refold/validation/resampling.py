@@ -13,9 +13,9 @@ import numpy as np
 
 from refold.arrays import Bools, Floats, Ints
 from refold.models.fits import can_test
-from refold.validation.cases import Cases, impute
+from refold.validation.cases import Cases, Whole, impute
 from refold.validation.folds import assign_folds, draw_bootstrap, permute_outcome, split_weights
-from refold.validation.metrics import MEASURES, auc, measures
+from refold.validation.metrics import MEASURES, auc, auc_influences, measures
 from refold.validation.pipeline import FittedPipeline, Recipe, fit_pipeline
 
 TOP = 10
@@ -53,6 +53,11 @@ class CrossValidation:
         if rows.all():
             return self.auc
         return auc(self.y, self.probabilities, self.weights * rows, self.fold_of)
+
+    def influences_among(self, rows: Bools, whole: Whole) -> Floats:
+        """On `auc_among`, of each group of the whole cohort."""
+        by_row = auc_influences(self.y, self.probabilities, self.weights * rows, self.fold_of)
+        return np.bincount(whole.groups[whole.rows], by_row, whole.groups.max() + 1).astype(float)
 
     def metrics(self) -> dict[str, float]:
         if not len(self.tuned):

@@ -7,7 +7,7 @@ import numpy as np
 
 from refold.arrays import Floats
 from refold.validation.cases import Cases, impute
-from refold.validation.metrics import half_width
+from refold.validation.metrics import bootstrap_spread
 from refold.validation.resampling import mean_of
 
 
@@ -28,17 +28,21 @@ class Difference:
     p_value: float = float("nan")
 
 
-def compare(repeats: Floats, bootstraps: Floats) -> Difference:
-    """From two models' differences in AUC on the same repeats, and on the same bootstraps.
+def compare(repeats: Floats, bootstraps: Floats, influences: Floats) -> Difference:
+    """From two models' differences: in AUC on the same resamples, and in each group's influence.
 
-    The bootstraps' spread stands for the cohort's sampling error. It is not divided by the root
-    of their number, so more of them make the p-value steadier and no smaller.
+    The influences give the variance that comes from testing on these cases. The bootstraps add
+    that from training on them, but about three times over, as for any statistic of second order,
+    so a third of their excess counts. Nothing is divided by the number of resamples: more of them
+    make the p-value steadier and no smaller.
     """
-    estimate, half = mean_of(repeats), half_width(bootstraps)
-    # Bootstraps that never differ say nothing about the error of a difference that is there.
-    if half is None or np.isnan(estimate) or (estimate and not half):
+    estimate, spread = mean_of(repeats), bootstrap_spread(bootstraps)
+    if spread is None or np.isnan(estimate):
         return Difference(estimate)
-    p_value = _two_sided(1.96 * estimate / half) if half else 1.0
+    testing = float(influences @ influences)
+    error = sqrt(testing + (spread**2 - testing) / 3)
+    p_value = _two_sided(estimate / error) if error else 1.0
+    half = 1.96 * error
     return Difference(estimate, max(estimate - half, -1.0), min(estimate + half, 1.0), p_value)
 
 

@@ -14,7 +14,7 @@ from refold_tasks.analyses.model.validation import PUBLISHED, Validation
 from refold_tasks.csvs import rows_of, write_rows, writing_csv
 from refold_tasks.files import Arrays
 
-_SUMMED = ("tally", "bins", "roc")
+_SUMMED = ("tally", "bins", "roc", "influences")
 _STACKED = ("metrics", "common", "lines", "rows")
 
 

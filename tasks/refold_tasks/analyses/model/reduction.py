@@ -136,6 +136,7 @@ def _keep_for_comparisons(validation: Validation, gathered: Gathered) -> None:
     common = validation.common
     sizes = [rows.sum() for rows in common.values()]
     arrays: dict[str, Any] = {"models": list(common), "cases": sizes}
+    arrays["influences"] = gathered.get("repeat", "influences") / validation.step.settings.repeats
     for part in ("repeat", "bootstrap"):
         arrays[part] = gathered.get(part, "common").reshape(-1, len(common))
         arrays[part + PUBLISHED] = gathered.metric(part, "auc", PUBLISHED)

@@ -67,7 +67,7 @@ class ModelSettings(FeatureChoice):
 
     @property
     def published_over(self) -> str:
-        """The resamples behind published figures. The Spearman screen's paper drew no bootstraps."""
+        """Whence published figures come. The paper with a Spearman screen drew no bootstraps."""
         spearman = self.screen is not None and self.screen.spearman is not None
         return "bootstrap" if self.bootstraps and not spearman else "repeat"
 

@@ -15,6 +15,7 @@ from refold_tasks.analyses.model.settings import ModelSettings
 from refold_tasks.cohort import Problem
 from refold_tasks.features.base import FeatureSet
 from refold_tasks.files import Arrays, read_json
+from refold_tasks.report.blocks import listed
 from refold_tasks.steps import Outcome, Unit, Work, batches
 
 if TYPE_CHECKING:
@@ -98,15 +99,19 @@ class ModelAnalysis(Analysis[ModelSettings]):
         return reduce(self.validation, results)
 
     def predict(self, new: "Job") -> Mapping[str, Any]:
-        from refold.models.stored import stored_probabilities
+        from refold.models.stored import features_in_use, stored_probabilities
 
         stored = read_json(self.folder / "model.json")
         x = self.inputs.columns_for(new, stored["features"])
-        empty, cohort = np.isnan(x).all(axis=1), new.cohort
-        lost = {problem.id for problem in cohort.problems if problem.is_loss}
-        cohort.problems.extend(
-            Problem.loss(name, "it has no value for any of the model's features.")
-            for name, is_empty in zip(cohort.ids, np.asarray(empty), strict=True)
-            if is_empty and name not in lost
-        )
+        names, problems = np.array(stored["features"]), new.cohort.problems
+        used = np.isin(names, features_in_use(stored))
+        gaps = np.isnan(x[:, used] if used.any() else x)
+        empty = np.asarray(gaps.all(axis=1))
+        lost = {problem.id for problem in problems if problem.is_loss}
+        for case, missing, is_empty in zip(new.cohort.ids, gaps, empty, strict=True):
+            if is_empty and case not in lost:
+                problems.append(Problem.loss(case, "it has none of the features the model uses."))
+            elif used.any() and missing.any() and not is_empty:
+                filled = listed(names[used][missing].tolist())
+                problems.append(Problem(case, f"The cohort's typical value stood in for {filled}."))
         return {"probability": np.where(empty, np.nan, stored_probabilities(stored, x))}

@@ -63,7 +63,12 @@ class Validation:
             **_condensed(nested, draw),
         }
         if draw == Draw.REPEAT:
+            whole = self.design.cases.whole()
             result |= _roc_sums(nested)
+            result["influences"] = [
+                sum(each.influences_among(rows, whole) for each in nested)
+                for rows in self.common.values()
+            ]
         if self.step.settings.protocols(draw.name.lower()) == 2:
             leaky = [resampling.resample_as_published(*arguments, number) for number in numbers]
             found = _condensed(leaky, draw) | _roc_sums(leaky)

@@ -119,7 +119,8 @@ def section(results: Results) -> Section:
         size = FULL, 0.8 + 0.25 * (len(models) + published)
         blocks.append(Figure("repeats", caption, partial(draw_repeats, models), size))
     methods = (
-        "Models shared their bootstraps and folds. Each difference in AUC was tested against 0.8 "
-        "standard deviations of its paired bootstrap values, with Holm's correction over the pairs."
+        "Models shared their bootstraps and folds. Each difference in AUC had a two-sided z-test, "
+        "whose variance was one third that of the paired bootstrap differences and two thirds "
+        "DeLong's on the held-out predictions, with Holm's correction over the pairs."
     ) * bool(pairs["p_value"].notna().any())
     return Section([*blocks, _pairs(pairs)], methods, list(_findings(models[0], pairs)))

@@ -10,12 +10,16 @@ from refold_tasks.report.sections import model_figures, model_tables
 from refold_tasks.report.sections.model_methods import methods, selection_meaning
 
 _SHOWN_FEATURES = 20
+_LEAST_PERMUTATIONS = 19  # with fewer, p cannot reach 0.05
 
 
 def _findings(results: Results, selection: Any) -> Iterator[str]:
     summary = results.summary
-    p_value, low = summary.get("p_value"), summary["auc_low"]
-    if p_value > 0.05 if p_value is not None else low is not None and low <= 0.5:
+    if results.settings.permutations >= _LEAST_PERMUTATIONS:
+        doubtful = summary["p_value"] > 0.05
+    else:
+        doubtful = summary["auc_low"] is not None and summary["auc_low"] <= 0.5
+    if doubtful:
         yield "That is not clearly better than chance."
     if summary.get("auc_centres") is not None:
         yield f"Leaving out one centre at a time gives {summary['auc_centres']:.2f}."

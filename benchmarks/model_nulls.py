@@ -1,0 +1,193 @@
+"""What models report on pure noise, and the size and power of their two tests.
+
+`python benchmarks/model_nulls.py [noise] [permutation] [comparison] [interval]` prints a table
+for each. `--scale` multiplies the number of simulated cohorts.
+"""
+
+import os
+
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+import argparse
+from dataclasses import replace
+from functools import partial
+from multiprocessing import Pool
+
+import numpy as np
+import pandas as pd
+from scipy.stats import norm
+
+from refold.validation.cases import Cases
+from refold.validation.copies import find_row_copies, join_groups
+from refold.validation.interactions import interaction_models
+from refold.validation.metrics import LEAST_BOOTSTRAPS, auc_interval
+from refold.validation.pipeline import Recipe
+from refold.validation.resampling import (
+    Draw,
+    fit_final,
+    leave_out,
+    permuted_auc,
+    resample,
+    resample_as_published,
+)
+from refold.validation.screen import Screen
+from refold.validation.significance import compare, permutation_p_value
+
+LASSO, RIDGE, LOGISTIC = Recipe(), Recipe(0.0), Recipe(family="logistic")
+QUICK_LASSO = Recipe(inner_folds=3)
+NTCP = Recipe(folds=10, screen=Screen(spearman=0.21, collinear=0.85))
+
+
+def cohort(rng, rows, columns, design="independent", auc=0.5, events=0.5):
+    """Up to three columns share the signal, with which the best possible model reaches `auc`.
+
+    "paired": two alike rows of opposite outcome. "grouped": two alike rows of one outcome.
+    "duplicated": every row twice, with no group declared.
+    """
+    groups = np.arange(rows) // (1 if design == "independent" else 2)
+    y = np.arange(rows) % 2 if design == "paired" else groups < events * (groups.max() + 1)
+    x = rng.normal(size=(groups.max() + 1, columns))[groups]
+    if design == "duplicated":
+        groups = join_groups(np.arange(rows), find_row_copies(x))
+    elif design != "independent":
+        x = (x + rng.normal(size=x.shape)) / np.sqrt(2)
+    x[:, :3] += y[:, None] * norm.ppf(auc) * np.sqrt(2 / min(columns, 3))
+    return Cases(x, y.astype(float), groups, np.zeros(columns, bool))
+
+
+def noise(recipe, shape, rng, seed):
+    cases = cohort(rng, *shape)
+    repeat = resample(cases, recipe, seed, Draw.REPEAT, 0).metrics()
+    published = Draw.REPEAT if recipe.screen else Draw.BOOTSTRAP
+    return {
+        "published": resample_as_published(cases, recipe, seed, published, 0).auc,
+        "auc": repeat["auc"],
+        "auc_pooled": repeat["auc_pooled"],
+        "bootstrap": resample(cases, recipe, seed, Draw.BOOTSTRAP, 0).auc,
+        "centre": leave_out(cases, recipe, seed, 0, cases.groups % 2 == 0).auc,
+        "interaction": interaction_models(cases, [(0, 1)], recipe.folds, 1, seed)[0, 0],
+    }
+
+
+def permutation(recipe, shape, rng, seed):
+    """With 19 permutations, p is 0.05 only if none reaches the real AUC."""
+    cases = cohort(rng, *shape)
+    observed = resample(cases, recipe, seed, Draw.REPEAT, 0).auc
+    for number in range(19):
+        permuted = np.array([permuted_auc(cases, recipe, seed, number, 1)])
+        if permutation_p_value(observed, permuted) == 1:
+            return {"rejected": False}
+    return {"rejected": True}
+
+
+def comparison(recipe, shape, second_auc, shared, rng, seed):
+    """Two models of the same cases. With `shared`, they differ only in their first column."""
+    first, second = cohort(rng, *shape), cohort(rng, *shape[:3], second_auc)
+    if shared:
+        second = replace(second, x=np.hstack([second.x[:, :1], first.x[:, 1:]]))
+    everyone, found = np.ones(len(first.y), bool), []
+    for cases in (first, second):
+        repeats = [resample(cases, recipe, seed, Draw.REPEAT, n) for n in range(10)]
+        bootstraps = [
+            resample(cases, recipe, seed, Draw.BOOTSTRAP, n) for n in range(LEAST_BOOTSTRAPS)
+        ]
+        influences = [each.influences_among(everyone, cases.whole()) for each in repeats]
+        aucs = ([each.auc for each in part] for part in (repeats, bootstraps))
+        found.append([*aucs, np.mean(influences, axis=0)])
+    difference = compare(*map(np.subtract, *found))
+    return {"difference": difference.estimate, "rejected": difference.p_value <= 0.05}
+
+
+def interval(recipe, shape, rng, seed):
+    cases = cohort(rng, *shape)
+    repeats, bootstraps = (
+        np.array([resample(cases, recipe, seed, draw, n).auc for n in range(count)])
+        for draw, count in ((Draw.REPEAT, 10), (Draw.BOOTSTRAP, LEAST_BOOTSTRAPS))
+    )
+    low, high = auc_interval(repeats.mean(), bootstraps)
+    slopes = fit_final(cases, recipe, seed).model.coefficients
+    alignment = slopes[:3].sum() / np.sqrt(len(slopes[:3])) / np.linalg.norm(slopes)
+    return {"covered": low <= norm.cdf(norm.ppf(shape[3]) * alignment) <= high}
+
+
+def _noise_cells():
+    yield "lasso, 110 x 107", 25, partial(noise, LASSO, (110, 107))
+    yield "ridge, 110 x 107", 25, partial(noise, RIDGE, (110, 107))
+    ntcp = (90, 200, "independent", 0.5, 0.3)
+    yield "screened lasso, 90 x 200", 25, partial(noise, NTCP, ntcp)
+    yield "screened stepwise, 90 x 200", 25, partial(noise, replace(NTCP, family="stepwise"), ntcp)
+    yield "lasso, 90 x 20, 27 events", 25, partial(noise, Recipe(folds=10), (90, 20, *ntcp[2:]))
+    for design in ("paired", "grouped", "duplicated"):
+        yield f"lasso, {design}", 25, partial(noise, LASSO, (100, 20, design))
+    others = {
+        "elastic net": Recipe(0.5),
+        "logistic": LOGISTIC,
+        "forest": Recipe(inner_folds=2, family="forest", trees=50),
+        "svm": Recipe(inner_folds=2, family="svm"),
+    }
+    for name, recipe in others.items():
+        yield f"{name}, grouped", 25, partial(noise, recipe, (100, 20, "grouped"))
+
+
+def _permutation_cells():
+    for auc in (0.5, 0.7, 0.8):
+        for design in ("independent", "paired", "grouped"):
+            cell = partial(permutation, QUICK_LASSO, (100, 10, design, auc))
+            yield f"lasso, {design}, AUC {auc}", 150 if auc == 0.5 else 25, cell
+
+
+def _comparison_cells():
+    for name, recipe, shape, second, shared in (
+        ("logistic", LOGISTIC, (100, 3, "independent", 0.5), 0.5, False),
+        ("logistic", LOGISTIC, (100, 1, "independent", 0.8), 0.8, False),
+        ("logistic", LOGISTIC, (100, 3, "independent", 0.8), 0.8, True),
+        ("logistic", LOGISTIC, (100, 3, "paired", 0.75), 0.75, False),
+        ("logistic", LOGISTIC, (100, 3, "grouped", 0.75), 0.75, False),
+        ("lasso", QUICK_LASSO, (100, 10, "independent", 0.8), 0.8, False),
+        ("logistic", LOGISTIC, (100, 3, "independent", 0.85), 0.7, False),
+        ("logistic", LOGISTIC, (100, 3, "independent", 0.85), 0.5, False),
+    ):
+        rows, columns, design, auc = shape
+        title = f"{name}, {rows} x {columns}, {'overlapping' if shared else design}"
+        cell = partial(comparison, recipe, shape, second, shared)
+        yield f"{title}, AUC {auc} and {second}", 25 if auc == second else 10, cell
+
+
+def _interval_cells():
+    """Models that hardly change with their training rows, unlike those of interval_coverage.py."""
+    for rows, columns in ((100, 1), (400, 3)):
+        cell = partial(interval, LOGISTIC, (rows, columns, "independent", 0.8))
+        yield f"logistic, {rows} x {columns}, AUC 0.8", 25, cell
+
+
+PARTS = {
+    "noise": _noise_cells,
+    "permutation": _permutation_cells,
+    "comparison": _comparison_cells,
+    "interval": _interval_cells,
+}
+
+
+def simulate(title, cell, seed):
+    return cell(np.random.default_rng([seed, *title.encode()]), seed)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(PARTS))
+    parser.add_argument("--scale", type=int, default=1)
+    parser.add_argument("--workers", type=int)
+    options = parser.parse_args()
+    with Pool(options.workers) as pool:
+        for part in options.parts:
+            rows = {}
+            for title, count, cell in PARTS[part]():
+                seeds = range(count * options.scale)
+                found = pd.DataFrame(pool.map(partial(simulate, title, cell), seeds)).astype(float)
+                rows[title] = {"cohorts": len(seeds), **found.mean(), "error": found.sem().max()}
+            print(f"{part}: means, and the largest of their standard errors")
+            print(pd.DataFrame.from_dict(rows, orient="index").round(3).to_string(), flush=True)
+
+
+if __name__ == "__main__":
+    main()

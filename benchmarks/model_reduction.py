@@ -1,0 +1,70 @@
+"""Peak memory and time to reduce and report two models of 1,000,000 outer fits each.
+
+The fits themselves would take hours. One unit of bootstraps is computed for each model, and the
+store is filled with copies of it, so the job's numbers mean nothing.
+"""
+
+import os
+
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+import resource
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from common import timed
+from refold_tasks.execute import execute
+from refold_tasks.files import read_arrays, read_json
+from refold_tasks.job import create
+from refold_tasks.plan import ready_tasks
+from refold_tasks.store import Task
+
+MODELS = ("lasso", "ridge")
+BOOTSTRAPS = 200_000
+
+
+def write_study(folder):
+    x, y = np.random.default_rng(0).normal(size=(110, 120)), np.arange(110) % 2
+    x[:, :3] += y[:, None]
+    pd.DataFrame(x).add_prefix("x").assign(y=y).to_csv(folder / "cohort.csv", index=False)
+    study = '[cohort]\ntable = "cohort.csv"\noutcome = "y"\n[features.all]\nkind = "columns"\n'
+    for name in MODELS:
+        study += f'[analyses.{name}]\nkind = "model"\nmodel = "{name}"\nbootstraps = {BOOTSTRAPS}\n'
+    (folder / "study.toml").write_text(study)
+    return folder / "study.toml"
+
+
+def fill(job, stage):
+    units, first = read_json(job.work(stage) / "units.json"), None
+    for number, (part, start, stop) in enumerate(units):
+        task = Task(stage, number)
+        if first is None or number == len(units) - 1:
+            execute(job, task)
+            first = read_arrays(job.output(task)) if part == "bootstrap" else None
+        else:
+            np.savez(job.output(task), **{**first, "numbers": np.arange(start, stop) + 1})
+
+
+def main():
+    with tempfile.TemporaryDirectory() as name:
+        study, store = write_study(Path(name)), Path(name) / "store"
+        job = create(study, store)
+        while not (task := next(ready_tasks(job))).stage.startswith("analyses"):
+            execute(job, task)
+        for model in MODELS:
+            fill(job, f"analyses/{model}")
+        command = [sys.executable, "-m", "refold_client", "run", study, "--store", store]
+        with timed() as spent:
+            subprocess.run([*command, "--workers", "1"], check=True, capture_output=True)
+        fits = [found["fits"] for found in job.summary()["analyses"].values()]
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
+    print(f"{fits} fits reduced and reported in {spent['cpu']:.0f} s of CPU, at most {peak:.0f} MB")
+
+
+if __name__ == "__main__":
+    main()

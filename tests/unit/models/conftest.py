@@ -1,0 +1,1 @@
+from unit.statistics.conftest import ask_r, stroke  # noqa: F401
