@@ -16,7 +16,7 @@ from refold_tasks.plan import stages_of
 from refold_tasks.queue.broker import Broker
 from refold_tasks.queue.dispatch import SWEEP_SECONDS, Dispatcher
 from refold_tasks.queue.ledger import QUEUE, Heartbeat
-from refold_tasks.steps import UNIT_SECONDS
+from refold_tasks.steps import LONGEST_UNIT_SECONDS
 from refold_tasks.store import Task
 from refold_tasks.version import computation_version
 from studies import write_study
@@ -24,7 +24,7 @@ from studies import write_study
 UNITS, WORKERS, CORES_EACH = 6000, 1000, 4
 TINY_UNITS = """
 import os; os.environ["OPENBLAS_NUM_THREADS"] = "1"
-import refold_tasks.steps; refold_tasks.steps.UNIT_SECONDS = 0
+import refold_tasks.steps; refold_tasks.steps.LONGEST_UNIT_SECONDS = 0
 from refold_client.cli import main; main(["worker", "--concurrency", "1"])
 """
 
@@ -71,9 +71,9 @@ def main():
     with tempfile.TemporaryDirectory() as scratch, Cluster(Path(scratch)) as cluster:
         costs = measure(cluster)
     sizes = (10, 100, 1000)
-    print(f"Load with {sizes} workers of {CORES_EACH} cores, and units of {UNIT_SECONDS} s:")
+    print(f"Load with {sizes} workers of {CORES_EACH} cores, in a job large enough to fill them:")
     for name, cost in costs.items():
-        loads = (f"{size * CORES_EACH * cost / UNIT_SECONDS:>5.0%}" for size in sizes)
+        loads = (f"{size * CORES_EACH * cost / LONGEST_UNIT_SECONDS:>6.1%}" for size in sizes)
         print(f"{name:<24} {1e3 * cost:.2f} ms a unit", *loads)
 
 

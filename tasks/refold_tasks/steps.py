@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 Unit = Any  # anything that JSON carries; a tuple comes back as a list
 
-UNIT_SECONDS = 1.5
+# Units grow beyond the shortest only in steps so large that they still number a few thousand.
+UNIT_SECONDS, LONGEST_UNIT_SECONDS = 1.5, 10.0
+_ENOUGH_UNITS = 2000
 
 
 class Skipped(Exception):
@@ -40,7 +42,8 @@ class Outcome:
 
 def batches(count: int, seconds_each: float) -> list[tuple[int, int]]:
     """Cut `count` like pieces of work into (start, stop) ranges worth about a unit each."""
-    size = max(1, round(UNIT_SECONDS / seconds_each))
+    seconds = min(max(count * seconds_each / _ENOUGH_UNITS, UNIT_SECONDS), LONGEST_UNIT_SECONDS)
+    size = max(1, round(seconds / seconds_each))
     return [(start, min(start + size, count)) for start in range(0, count, size)]
 
 
