@@ -31,6 +31,25 @@ L1_RATIOS = {"lasso": 1.0, "ridge": 0.0}
 KEYS = ["number", "rows", "model", "signal"]
 
 
+def resampled(cases, recipe, seed):
+    """The AUCs and the groups' influences, as a study of 10 repeats and 50 bootstraps has them."""
+    repeats, bootstraps = (
+        [resample(cases, recipe, seed, draw, number) for number in range(count)]
+        for draw, count in ((Draw.REPEAT, 10), (Draw.BOOTSTRAP, LEAST_BOOTSTRAPS))
+    )
+    influences = [each.influences_among(each.weights > 0, cases.whole()) for each in repeats]
+    return {
+        "auc": np.mean([each.auc for each in repeats]),
+        "repeats": [each.auc for each in repeats],
+        "bootstraps": [each.auc for each in bootstraps],
+        "influences": np.mean(influences, axis=0).tolist(),
+    }
+
+
+def interval_of(found):
+    return auc_interval(found["auc"], np.array(found["bootstraps"]), np.array(found["influences"]))
+
+
 def simulate(key):
     number, rows, model, signal = key
     rng = np.random.default_rng([number, *"".join(key[1:]).encode()])
@@ -45,19 +64,13 @@ def simulate(key):
     recipe = Recipe(L1_RATIOS[model])
     coefficients = fit_final(cases, recipe, number).model.coefficients
     length = np.linalg.norm(coefficients)
-    aucs = {
-        draw.name.lower(): [resample(cases, recipe, number, draw, i).auc for i in range(count)]
-        for draw, count in ((Draw.REPEAT, 10), (Draw.BOOTSTRAP, LEAST_BOOTSTRAPS))
-    }
     truth = norm.cdf(coefficients @ shift / length / np.sqrt(2)) if length else 0.5
-    return {**dict(zip(KEYS, key, strict=True)), "truth": truth, **aucs}
+    return {**dict(zip(KEYS, key, strict=True)), "truth": truth, **resampled(cases, recipe, number)}
 
 
 def summarise(records):
     table = pd.DataFrame(records)
-    table["auc"] = table["repeat"].map(np.mean)
-    pairs = zip(table["auc"], table["bootstrap"], strict=True)
-    low, high = np.transpose([auc_interval(auc, np.array(aucs)) for auc, aucs in pairs])
+    low, high = np.transpose([interval_of(record) for record in records])
     table["coverage"] = (low <= table["truth"]) & (table["truth"] <= high)
     table["width"] = high - low
     cells = table.groupby(KEYS[1:], sort=False)

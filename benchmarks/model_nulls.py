@@ -12,15 +12,16 @@ import argparse
 from dataclasses import replace
 from functools import partial
 from multiprocessing import Pool
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
 from scipy.stats import norm
 
+from interval_coverage import interval_of, resampled
 from refold.validation.cases import Cases
 from refold.validation.copies import find_row_copies, join_groups
 from refold.validation.interactions import interaction_models
-from refold.validation.metrics import LEAST_BOOTSTRAPS, auc_interval
 from refold.validation.pipeline import Recipe
 from refold.validation.resampling import (
     Draw,
@@ -85,26 +86,15 @@ def comparison(recipe, shape, second_auc, shared, rng, seed):
     first, second = cohort(rng, *shape), cohort(rng, *shape[:3], second_auc)
     if shared:
         second = replace(second, x=np.hstack([second.x[:, :1], first.x[:, 1:]]))
-    everyone, found = np.ones(len(first.y), bool), []
-    for cases in (first, second):
-        repeats = [resample(cases, recipe, seed, Draw.REPEAT, n) for n in range(10)]
-        bootstraps = [
-            resample(cases, recipe, seed, Draw.BOOTSTRAP, n) for n in range(LEAST_BOOTSTRAPS)
-        ]
-        influences = [each.influences_among(everyone, cases.whole()) for each in repeats]
-        aucs = ([each.auc for each in part] for part in (repeats, bootstraps))
-        found.append([*aucs, np.mean(influences, axis=0)])
+    keys = "repeats", "bootstraps", "influences"
+    found = [itemgetter(*keys)(resampled(cases, recipe, seed)) for cases in (first, second)]
     difference = compare(*map(np.subtract, *found))
     return {"difference": difference.estimate, "rejected": difference.p_value <= 0.05}
 
 
 def interval(recipe, shape, rng, seed):
     cases = cohort(rng, *shape)
-    repeats, bootstraps = (
-        np.array([resample(cases, recipe, seed, draw, n).auc for n in range(count)])
-        for draw, count in ((Draw.REPEAT, 10), (Draw.BOOTSTRAP, LEAST_BOOTSTRAPS))
-    )
-    low, high = auc_interval(repeats.mean(), bootstraps)
+    low, high = interval_of(resampled(cases, recipe, seed))
     slopes = fit_final(cases, recipe, seed).model.coefficients
     alignment = slopes[:3].sum() / np.sqrt(len(slopes[:3])) / np.linalg.norm(slopes)
     return {"covered": low <= norm.cdf(norm.ppf(shape[3]) * alignment) <= high}

@@ -1,8 +1,14 @@
 """What must be equal for two installations to give the same numbers."""
 
+import hashlib
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
 
+import refold
+import refold_tasks
+
+_WITHOUT_EFFECT_ON_NUMBERS = ("report", "demos", "synthetic")
 _LIBRARIES = (
     "refold", "numpy", "scipy", "numba", "pandas", "scikit-learn", "statsmodels",
     "pyradiomics-bhklab", "simpleitk", "pydicom",
@@ -11,7 +17,13 @@ _LIBRARIES = (
 
 @cache
 def computation_version() -> str:
-    return version("refold")
+    """The release and a hash of the source, since installs from git may differ within a release."""
+    digest = hashlib.sha256()
+    for package in map(Path, (*refold.__path__, *refold_tasks.__path__)):
+        for source in sorted(package.rglob("*.py")):
+            if source.relative_to(package).parts[0] not in _WITHOUT_EFFECT_ON_NUMBERS:
+                digest.update(source.read_bytes())
+    return f"{version('refold')}+{digest.hexdigest()[:8]}"
 
 
 @cache

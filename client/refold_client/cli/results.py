@@ -91,7 +91,10 @@ def report(job: str) -> None:
 @click.argument("table", type=PATH)
 @shared_options
 def predict(job: str, analysis: str, table: Path) -> None:
-    """Score new cases with an analysis's final model, as CSV."""
+    """Score new cases with an analysis's final model, as CSV.
+
+    ANALYSIS may also be a remodeling or pca feature set, which gives z-scores.
+    """
     from refold_tasks import prediction
     from refold_tasks.csvs import rows_of, write_rows
     from refold_tasks.files import plain

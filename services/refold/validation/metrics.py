@@ -106,9 +106,15 @@ def bootstrap_spread(bootstrap_values: Floats) -> float | None:
     return float(values.std(ddof=1)) if len(values) >= LEAST_BOOTSTRAPS else None
 
 
-def auc_interval(estimate: float, bootstrap_aucs: Floats) -> tuple[float, float] | None:
-    """A 95% interval for the true AUC of the model fitted to the whole cohort."""
+def auc_interval(
+    estimate: float, bootstrap_aucs: Floats, influences: Floats
+) -> tuple[float, float] | None:
+    """A 95% interval for the true AUC of the model fitted to the whole cohort.
+
+    Shrinking the bootstraps' spread suits a model that changes with its training rows. For one
+    that hardly does, the error cannot be less than DeLong's, from each group's influence.
+    """
     if (spread := bootstrap_spread(bootstrap_aucs)) is None:
         return None
-    half = 1.96 * _BOOTSTRAP_SHRINKAGE * spread
+    half = 1.96 * max(_BOOTSTRAP_SHRINKAGE * spread, float(np.linalg.norm(influences)))
     return max(estimate - half, 0.0), min(estimate + half, 1.0)

@@ -84,6 +84,10 @@ class FeatureSet(Step[S]):
         """Every case's values, by what is learnt from the cases with weight, each that often."""
         raise NotImplementedError
 
+    def seconds_per_refit(self) -> float:
+        """A guess at the time of `refit`. It only sizes units."""
+        return 0.0
+
     def for_new_cases(self, new: "Job") -> FeatureTable:
         """This set's columns for another cohort. `new` is this job with that cohort in it."""
         raise self.refuse("features of this kind cannot be computed for new cases.")

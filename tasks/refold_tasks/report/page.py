@@ -12,6 +12,8 @@ from refold_tasks.report.blocks import HALF, Block, Figure, Results, Section, Ta
 from refold_tasks.report.figures import save_figure
 from refold_tasks.steps import Step
 
+_LONGEST_CELL = 400
+
 
 @cache
 def template(name: str) -> Any:
@@ -31,7 +33,7 @@ def shown(value: Any) -> str:
     if value is None or value != value:
         return "\N{EN DASH}"
     if not isinstance(value, float):
-        return str(value)
+        return str(value) if len(str(value)) <= _LONGEST_CELL else f"{value[:_LONGEST_CELL]}…"
     return f"{value:,.0f}" if math.isfinite(value) and 100 <= abs(value) < 1e9 else f"{value:.3g}"
 
 

@@ -41,10 +41,10 @@ class Report(Step[Settings]):
         return Outcome()
 
     def _problems(self, outcomes: dict[str, Outcome]) -> dict[str, Any]:
-        """The cases that were lost come first."""
+        """The cases that were lost come first, and then the other lines that name a case."""
         rows = [("cohort", problem) for problem in self.job.cohort.problems]
         rows += [(stage, each) for stage, outcome in outcomes.items() for each in outcome.problems]
-        rows.sort(key=lambda row: not row[1].is_loss)
+        rows.sort(key=lambda row: (not row[1].is_loss, not row[1].id))
         return {
             "id": [problem.id for _, problem in rows],
             "stage": [stage for stage, _ in rows],

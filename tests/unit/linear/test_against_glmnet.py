@@ -71,6 +71,8 @@ def test_path_deviance_and_rules_are_glmnets(run_r, tmp_path, name, l1_ratio):
 
 @pytest.mark.parametrize("l1_ratio", [1.0, 0.5, 0.0])
 def test_real_radiomics_agree_with_glmnet(run_r, tmp_path, public_data, l1_ratio):
-    table = pd.read_csv(public_data / "tables" / "Granata2021.csv").drop(columns="ID")
+    """With more cases than columns, the path is longer and takes glmnet minutes."""
+    table = pd.read_csv(public_data / "tables" / "Head-Neck-Radiomics-HN1.csv").drop(columns="ID")
+    table = table.sample(60, random_state=0)
     y = table.pop("Target").to_numpy(float, copy=True)
     assert_agrees(run_r, tmp_path, table.to_numpy().copy(), y, np.ones(len(y)), l1_ratio)

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -6,6 +7,7 @@ from scipy.special import expit
 
 from refold.linear.design import standardise
 from refold.linear.path import fit_last, lambda_sequence, solve_path, tolerances
+from refold.validation.copies import find_column_copies
 
 
 def awkward_cohort(rng):
@@ -58,3 +60,16 @@ def test_first_lambda_is_the_least_that_selects_nothing():
     lambdas = lambda_sequence(data, 1.0, 50)[0] * np.array([1.0, 0.999])
     path = solve_path(data, lambdas, 1.0, tolerances(lambdas))
     assert np.count_nonzero(path[:, 1:], axis=1).tolist() == [0, 1]
+
+
+def test_a_path_to_the_edge_of_separation_does_not_stall(public_data):
+    table = pd.read_csv(public_data / "tables" / "Head-Neck-Radiomics-HN1.csv").drop(columns="ID")
+    y, rows = table.pop("Target").to_numpy(float, copy=True), len(table)
+    x = np.array(table, order="C")
+    x = x.take(np.unique(find_column_copies(standardise(x, y, np.ones(rows)).design[1:])[0]), 1)
+    rng = np.random.default_rng(7929)
+    weights = np.bincount(rng.integers(rows, size=rows), minlength=rows) * (rng.random(rows) < 0.72)
+    data = standardise(x, y, weights := weights.astype(float))
+    lambdas = lambda_sequence(data, 1.0, rows)
+    path = solve_path(data, lambdas, 1.0, tolerances(lambdas))
+    assert kkt_residual(x, y, weights, path, lambdas, 1.0) <= 1e-6

@@ -42,11 +42,11 @@ def _messages(validation: Validation, final: FittedPipeline) -> Iterator[str]:
         if not named(pattern, names):
             yield f"{key} has '{pattern}', which is not among the usable features."
     varies = varying(cases.x)
-    for column in np.flatnonzero(varies & (final.originals != np.arange(len(names)))):
-        original = names[final.originals[column]]
-        yield f"{names[column]} duplicates {original}; they were merged and share a frequency."
-    for column in np.flatnonzero(~varies):
-        yield f"{names[column]} is constant or empty, so no model can use it."
+    copies = np.flatnonzero(varies & (final.originals != np.arange(len(names))))
+    if pairs := [f"{names[at]} duplicates {names[final.originals[at]]}" for at in copies]:
+        yield f"Equal columns were merged, and share a frequency: {'; '.join(pairs)}."
+    if constants := [names[column] for column in np.flatnonzero(~varies)]:
+        yield f"No model can use a column that is constant or empty: {', '.join(constants)}."
 
 
 def notes(validation: Validation, final: FittedPipeline) -> list[Problem]:

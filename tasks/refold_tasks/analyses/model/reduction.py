@@ -47,9 +47,15 @@ def reduce(validation: Validation, results: Iterator[Arrays]) -> Outcome:
     return Outcome(summary, notes(validation, fits["final"]), headline=_headline(summary))
 
 
+def _influences(validation: Validation, gathered: Gathered) -> Floats:
+    """Each group's pull on the AUC, with a row for the cases in common with each model."""
+    return gathered.get("repeat", "influences") / validation.step.settings.repeats
+
+
 def _performance(validation: Validation, gathered: Gathered) -> dict[str, Any]:
     design, estimate = validation.design, mean_of(gathered.metric("repeat", "auc"))
-    interval = auc_interval(estimate, gathered.metric("bootstrap", "auc")) or (None, None)
+    own = _influences(validation, gathered)[list(validation.common).index(validation.step.name)]
+    interval = auc_interval(estimate, gathered.metric("bootstrap", "auc"), own) or (None, None)
     summary: dict[str, Any] = {"auc": estimate, "auc_low": interval[0], "auc_high": interval[1]}
     if (settings := validation.step.settings).published:
         for key in ("auc", *MEASURES):
@@ -136,7 +142,7 @@ def _keep_for_comparisons(validation: Validation, gathered: Gathered) -> None:
     common = validation.common
     sizes = [rows.sum() for rows in common.values()]
     arrays: dict[str, Any] = {"models": list(common), "cases": sizes}
-    arrays["influences"] = gathered.get("repeat", "influences") / validation.step.settings.repeats
+    arrays["influences"] = _influences(validation, gathered)
     for part in ("repeat", "bootstrap"):
         arrays[part] = gathered.get(part, "common").reshape(-1, len(common))
         arrays[part + PUBLISHED] = gathered.metric(part, "auc", PUBLISHED)

@@ -57,6 +57,7 @@ class ModelAnalysis(Analysis[ModelSettings]):
             "forest": (settings.trees or 700) * rows * (isqrt(columns) + 3) * 1e-7,
             "svm": inner * 5 * (5e-4 + 3e-8 * rows**2),
         }.get(settings.model, 2 * inner * path)
+        seconds += sum(features.seconds_per_refit() for features in self.inputs.needs())
         return seconds + 5e-8 * rows * columns * bool(settings.screen)
 
     def plan(self) -> Work:

@@ -208,6 +208,9 @@ class ShapeModes(CohortShapes[Modes]):
         rows = self.space.rows
         return self._table(len(weights), rows, self.fold_scores(weights[rows])).values
 
+    def seconds_per_refit(self) -> float:
+        return 10 * self.seconds_per_fit()  # which is for fits in a batch
+
     def for_new_cases(self, new: "Job") -> FeatureTable:
         shapes, vectors = self.new_shapes(new), self.model["vectors"]
         # Scores are about the mean of the fitted cases, which may be fewer than those with shapes.

@@ -82,9 +82,9 @@ def _procedure(results: Results, recipe: Any) -> Iterator[str]:
     )
     if summary["auc_low"] is not None:
         yield (
-            f"Its 95% interval is the estimate ± 1.96 \N{MULTIPLICATION SIGN} 0.8 standard "
-            f"deviations of the AUCs of {settings.bootstraps:,} bootstraps, each cross-validated "
-            "with the copies of a case in one fold."
+            "Its 95% interval is the estimate ± 1.96 times the greater of DeLong's standard error "
+            f"and 0.8 standard deviations of the AUCs of {settings.bootstraps:,} bootstraps, each "
+            "cross-validated with the copies of a case in one fold."
         )
     yield f"A feature's selection frequency is {selection_meaning(settings, recipe)}."
     if settings.permutations:

@@ -1,0 +1,126 @@
+"""The manual's examples, on small stand-ins for the files and variables that they name."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import SimpleITK as sitk
+import trimesh
+
+from refold.synthetic.carotid import write_carotid_cohort
+from refold.synthetic.ntcp import write_ntcp_cohort
+from refold.synthetic.ventricle import cup_faces, draw_heart
+from refold.synthetic.ventricle_cohorts import write_landmark_cohort
+from refold_tasks.study import parse_study
+from studies import environment, small_cohort
+from unit.strain import exports
+
+ROOT = Path(__file__).parents[2]
+PAGES = {page.stem: page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+
+
+def examples(name, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", PAGES[name].read_text(), re.M | re.S)
+
+
+def pages_with(language):
+    return [name for name in PAGES if examples(name, language)]
+
+
+def table():
+    frame = small_cohort().rename(columns={"x0": "age", "x1": "qrs"})
+    features, outcome = frame.select_dtypes(float), (frame.event == "yes").astype(int)
+    return {"features": features, "outcome": outcome, "patients": np.arange(len(frame)) // 2}
+
+
+def first_steps():
+    small_cohort().to_csv("cohort.csv", index=False)
+    small_cohort(rows=5, seed=1).drop(columns="event").to_csv("new_cases.csv", index=False)
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    script = "".join(examples("getting-started", "sh"))
+    subprocess.run(["sh", "-ec", script], env=environment(PATH=path), check=True)
+    assert len(pd.read_csv("scores.csv")) == 5
+
+
+def images():
+    case = pd.read_csv(write_carotid_cohort(Path(), patients=2)).iloc[0]
+    for name in ("t2", "wall", "lumen", "outer", "iph"):
+        shutil.copy(case[f"{name}_path"], f"{name}.nii.gz")
+    lumen, wall = (sitk.ReadImage(f"{name}.nii.gz") > 0 for name in ("lumen", "wall"))
+    sitk.WriteImage(lumen + 2 * wall, "labels.nii.gz")
+
+
+def plan():
+    write_ntcp_cohort(Path(), patients=4)
+    shutil.copytree("plans/P001", "patient01")
+    shutil.copytree("plans/P001", ".", dirs_exist_ok=True)
+
+
+def traces():
+    for view in exports.NAMES:
+        Path(f"{view}.txt").write_text(exports.trace_text())
+    curves = exports.triangles()
+    Path("4ch.csv").write_text(exports.table(exports.NAMES["4ch"], curves))
+    Path("examination.xml").write_text(exports.workbook(dict.fromkeys(exports.NAMES, curves)))
+
+
+def hearts():
+    rng = np.random.default_rng(0)
+    cohort = [draw_heart(rng, infarct=False, bsa=1.9) for _ in range(30)]
+    for name, points in zip(("ed_endo", "ed_epi", "es_endo"), cohort[0].points(), strict=False):
+        trimesh.Trimesh(points, cup_faces()).export(f"{name}.obj")
+    shapes = np.array([heart.points().ravel() for heart in cohort])
+    return {"shapes": shapes, "indices": pd.DataFrame(h.truth for h in cohort)[["EDV", "EF"]]}
+
+
+def landmarks():
+    write_landmark_cohort(Path(), cases=40)
+    known, new = (pd.read_csv(name) for name in ("cohort.csv", "new_cases.csv"))
+    marks = {"landmarks": known.filter(regex="^ed_"), "new_landmarks": new.filter(regex="^ed_")}
+    return {**marks, "volumes": known.EDV}
+
+
+STAND_INS = {
+    "getting-started": first_steps,
+    "models": table,
+    "statistics": table,
+    "radiomics": images,
+    "vessel": images,
+    "dvh": plan,
+    "strain": traces,
+    "remodeling": hearts,
+    "landmarks": landmarks,
+}
+
+
+@pytest.mark.parametrize("name", pages_with("python"))
+def test_python_examples_run(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("REFOLD_STORE", raising=False)
+    variables = STAND_INS[name]() or {}
+    given = set(variables)
+    exec("\n".join(examples(name, "python")), variables)
+    assert set(variables) - given - {"__builtins__"}
+
+
+@pytest.mark.parametrize("name", pages_with("toml"))
+def test_study_examples_are_valid(name):
+    for example in examples(name, "toml"):
+        assert parse_study({"cohort": {"table": "cohort.csv"}, **tomllib.loads(example)}).entries
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_links_lead_somewhere(name):
+    for file, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]+))?\)", PAGES[name].read_text()):
+        target = PAGES[name].parent / file if file else PAGES[name]
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
