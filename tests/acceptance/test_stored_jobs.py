@@ -1,5 +1,6 @@
 """Every version must open the jobs in tests/stored, one for each store format. Never edit them."""
 
+import html
 import json
 import shutil
 from pathlib import Path
@@ -29,6 +30,6 @@ def test_a_stored_job_opens_whole(number, tmp_path):
         with pytest.warns(UserWarning, match="002"):  # it has a missing value
             np.testing.assert_allclose(job.predict(model, table).probability, expected[model])
 
-    page = job.rebuild_report().read_text()
-    assert all(headline.split(" (")[0] in page for headline in stored["headlines"].values())
+    page = html.unescape(job.rebuild_report().read_text())
+    assert all(headline in page for headline in stored["headlines"].values())
     assert job.summary == stored

@@ -7,10 +7,11 @@ The clinical columns have no effect.
 
 import os
 from pathlib import Path
+from statistics import NormalDist
 
 import numpy as np
 
-from refold.arrays import Floats
+from refold.arrays import Bools, Floats
 from refold.synthetic.ntcp_dicom import dose_dataset, structure_dataset
 from refold.synthetic.planting import planted_scores, shuffled_groups
 
@@ -44,15 +45,19 @@ def write_ntcp_cohort(folder: str | os.PathLike[str], patients: int = 90, seed: 
         dose = dose_dataset(patient, _field(rng, depth, left_edge), _CORNER, _STEP)
         dose.save_as(home / "rtdose.dcm", enforce_file_format=True)
         structure_dataset(patient, organs).save_as(home / "rtstruct.dcm", enforce_file_format=True)
+
+    def unrelated(share: float) -> Bools:
+        return planted_scores(rng, damaged, 0.0) < NormalDist().inv_cdf(share)
+
     table = {
         "patient": ids,
         "valve_damage": np.where(damaged, "yes", "no"),
         "age": np.clip(rng.lognormal(np.log(29), 0.35, patients), 14, 70).astype(int),
         "bmi": rng.lognormal(np.log(25), 0.16, patients).round(1),
-        "sex": np.where(shuffled_groups(rng, patients, 0.57), "female", "male"),
-        "stage": np.where(shuffled_groups(rng, patients, 0.78), "I-II", "III-IV"),
-        "chemotherapy": np.where(shuffled_groups(rng, patients, 0.78), "VEBEP", "ABVD"),
-        "risk_factors": np.where(shuffled_groups(rng, patients, 0.29), "yes", "no"),
+        "sex": np.where(unrelated(0.57), "female", "male"),
+        "stage": np.where(unrelated(0.78), "I-II", "III-IV"),
+        "chemotherapy": np.where(unrelated(0.78), "VEBEP", "ABVD"),
+        "risk_factors": np.where(unrelated(0.29), "yes", "no"),
         "rtdose_path": [f"plans/{patient}/rtdose.dcm" for patient in ids],
         "rtstruct_path": [f"plans/{patient}/rtstruct.dcm" for patient in ids],
     }

@@ -1,6 +1,7 @@
 """From sections to HTML."""
 
 import math
+import posixpath
 from functools import cache
 from importlib import import_module
 from itertools import islice
@@ -40,7 +41,7 @@ def shown(value: Any) -> str:
 def table_view(table: Table, folder: str) -> dict[str, Any]:
     rows = rows_of(table.columns)
     header, body = next(rows), list(islice(rows, table.most))
-    file = "/".join(filter(None, [folder, table.file]))
+    file = posixpath.normpath(posixpath.join(folder, table.file or ""))
     return {
         "caption": table.caption,
         "header": header,

@@ -37,9 +37,16 @@ def _aucs(table: Any, *columns: str) -> list[str]:
     return [_interval(row, 3) for row in table[list(columns)].to_numpy(float).tolist()]
 
 
+def _steps(terms: Any) -> Any:
+    """A whole unit of a feature that spans a fraction of one would give an absurd odds ratio."""
+    spread = terms["sd"].where(terms["level"].isna() & terms["sd"].between(1e-300, 0.2), 1.0)
+    return 10 ** np.log10(spread).round()
+
+
 def _odds(terms: Any, prefix: str = "") -> list[str]:
     """With enough decimals that a ratio per mm3 does not show as 1.00, nor a small one as 0.00."""
     rows = terms[[f"{prefix}odds_ratio{end}" for end in ("", "_low", "_high")]].to_numpy(float)
+    rows = rows ** _steps(terms).to_numpy()[:, None]
     finest = np.fmin(np.fmax.reduce(np.abs(rows - 1), axis=1), rows[:, 0])
     digits = np.ceil(1 - np.log10(np.nan_to_num(finest, nan=1.0).clip(1e-5, 0.1))).astype(int)
     return list(map(_interval, rows.tolist(), digits))
@@ -80,7 +87,7 @@ def _comparison_table(pairs: Any) -> Table:
 
 def _terms_table(name: str, terms: Any) -> Table:
     columns = {
-        "Term": terms["label"],
+        "Term": terms["label"] + _steps(terms).map(lambda step: f", per {step:g}" * (step < 1)),
         "Unadjusted OR (95% CI)": _odds(terms, "unadjusted_"),
         "Coefficient": terms["coefficient"],
         "SE": terms["standard_error"],
@@ -88,7 +95,7 @@ def _terms_table(name: str, terms: Any) -> Table:
         "OR (95% CI)": [n or odds for n, odds in zip(terms["note"], _odds(terms), strict=True)],
         "p": terms["p_value"].map(shown_p),
     }
-    caption = f"The terms of '{name}'. Odds ratios (OR) are per unit of the feature."
+    caption = f"The terms of '{name}'. Odds ratios (OR) are per unit unless a step is given."
     return Table(caption, columns, "coefficients.csv", _MOST_TERMS + 1)
 
 
