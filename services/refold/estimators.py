@@ -29,6 +29,8 @@ from refold.validation.folds import assign_folds
 class GroupedFolds(BaseCrossValidator):  # type: ignore[misc]
     """Shuffled folds that never split a group, stratified by a binary outcome as groups allow."""
 
+    __metadata_request__split: ClassVar = {"groups": True}
+
     def __init__(self, n_splits: int = 5, random_state: int | None = 0) -> None:
         self.n_splits = n_splits
         self.random_state = random_state
@@ -119,6 +121,8 @@ class PenalizedLogisticCV(_LogisticModel):
     `tol` is the greatest KKT residual along the path. After fitting, `lambda_` is the choice among
     `lambdas_`, whose deviances are `cv_deviance_` with standard errors `cv_error_`.
     """
+
+    __metadata_request__fit: ClassVar = {"groups": True}
 
     _parameter_constraints: ClassVar = {
         "l1_ratio": [Interval(Real, 0, 1, closed="both")],

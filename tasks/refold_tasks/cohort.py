@@ -15,6 +15,7 @@ from refold.errors import InputError
 from refold.tables import Table, read_table
 from refold.tables.table import is_missing, is_number
 from refold.text import folded
+from refold_tasks.identifiers import patient_column
 from refold_tasks.study import CohortSettings
 
 TRUTHS = {"0": 0.0, "1": 1.0, "no": 0.0, "yes": 1.0, "false": 0.0, "true": 1.0, "n": 0.0, "y": 1.0}
@@ -42,6 +43,7 @@ class Cohort:
 
     ids: list[str]
     groups: Ints  # numbered from 0
+    grouped_by: str | None  # the column that the study names, or one that plainly holds patients
     y: Floats | None  # 1 for the positive class
     classes: list[str]  # the negative and the positive class, as the table spells them
     positions: Ints  # of each case among the table's rows
@@ -110,8 +112,12 @@ def read_cohort(table: Table, settings: CohortSettings) -> Cohort:
         y, classes = _outcome(kept, settings.outcome, settings.positive)
     if settings.id is not None:
         _check_ids(kept, settings.id, ids)
-    groups = np.arange(len(rows)) if settings.group is None else _groups(kept, settings.group)
-    return Cohort(ids, groups, y, classes, np.array(rows), len(table), problems, lambda: kept)
+    if (group := settings.group) is None and y is not None and (group := patient_column(kept)):
+        message = f"Rows with the same '{group}' were kept together. Set `group` to choose another."
+        problems.append(Problem("", message))
+    groups = np.arange(len(rows)) if group is None else _groups(kept, group, bool(settings.group))
+    positions = np.array(rows)
+    return Cohort(ids, groups, group, y, classes, positions, len(table), problems, lambda: kept)
 
 
 def _check_ids(table: Table, column: str, ids: list[str]) -> None:
@@ -127,13 +133,14 @@ def _check_ids(table: Table, column: str, ids: list[str]) -> None:
             )
 
 
-def _groups(table: Table, column: str) -> Ints:
-    numbers: dict[str, int] = {}
+def _groups(table: Table, column: str, must_be_full: bool) -> Ints:
+    numbers: dict[str | int, int] = {}
     groups = []
     for row, cell in enumerate(table.text(column)):
-        if is_missing(cell):
+        if is_missing(cell) and must_be_full:
             raise InputError(f"{table.where(column, row)}: the group is missing. Fill it in.")
-        groups.append(numbers.setdefault(folded(cell).removesuffix(".0"), len(numbers)))
+        key = row if is_missing(cell) else folded(cell).removesuffix(".0")
+        groups.append(numbers.setdefault(key, len(numbers)))
     return np.array(groups)
 
 

@@ -31,8 +31,7 @@ def predict(folder: JobFolder, name: str, path: Path) -> tuple[Mapping[str, Any]
         raise InputError(f"{job.id} has no analysis '{name}'.{hint}")
     if skipped := analyses[name].outcome().summary.get("skipped"):
         raise InputError(f"'{name}' has no model, because {skipped}")
-    unset = dict.fromkeys(("outcome", "positive", "group", "sheet", "encoding", "decimal"))
-    settings = job.study.cohort.model_copy(update=unset)
+    settings = job.study.cohort.model_copy(update=dict.fromkeys(("outcome", "positive", "group")))
     cohort = read_cohort(open_table(path, settings), settings)
     new = replace(job, cohort=cohort, case_inputs={})
     needed = _sets_behind(new.steps[analyses[name].stage])

@@ -9,7 +9,7 @@ from refold.errors import InputError
 from refold.tables import Table, read_table
 from refold.tables.table import is_missing
 from refold_tasks.cohort import TRUTHS, label, read_cohort
-from refold_tasks.features.columns import looks_like_ids
+from refold_tasks.identifiers import looks_like_ids, patient_column, repeats
 from refold_tasks.study import CohortSettings
 
 _TEMPLATE = """\
@@ -50,15 +50,15 @@ def _seen_from(study: Path, table: Path) -> str:
     return str(table) if table.is_absolute() else os.path.relpath(table, study.absolute().parent)
 
 
-def _guess_keys(table: Table, labels: list[str]) -> tuple[str | None, str | None]:
-    """Among columns that look like ids: one with no repeats, and one that repeats."""
-    cells = {name: [cell for cell in table.text(name) if cell] for name in labels}
-    full = [name for name in labels if len(cells[name]) == len(table)]
-    unique = [name for name in full if len(set(cells[name])) == len(table)]
-    patients = [
-        n for n in full if n not in unique and any(w in n.lower() for w in ("pat", "subj", "mrn"))
-    ]
-    return next(iter(unique), None), next(iter(patients), None)
+def _guess_id(table: Table, labels: list[str]) -> str | None:
+    return next((n for n in labels if len(set(filter(None, table.text(n)))) == len(table)), None)
+
+
+def _left_out(table: Table, name: str, grouped: bool) -> str:
+    note = f"'{name}' looks like an id, a date or free text, and is no feature."
+    if repeats(table, name) and not grouped:
+        note += " Some of its values repeat: if they mark one patient's rows, set it as `group`."
+    return note
 
 
 def write_starter(
@@ -79,12 +79,13 @@ def write_starter(
         notes.append(f"The positive class is taken to be the rarer one, '{positive}'.")
     named = {table.position(name) for name in (outcome, id_column, group) if name}
     labels = [n for at, n in enumerate(table.names) if at not in named and looks_like_ids(table, n)]
-    likely_id, likely_group = _guess_keys(table, labels)
-    id_column, group = id_column or likely_id, group or likely_group
+    id_column, patients = id_column or _guess_id(table, labels), group or patient_column(table)
+    if patients and not group:
+        notes.append(f"'{patients}' repeats, so rows that share it are kept together.")
+        # A column with gaps cannot be named, but is found again when the study runs.
+        group = None if any(map(is_missing, table.text(patients))) else patients
     exclude = [name for name in labels if name not in (id_column, group)]
-    notes += [
-        f"'{name}' looks like an id, a date or free text, and is no feature." for name in labels
-    ]
+    notes += [_left_out(table, name, bool(patients)) for name in labels if name != patients]
     keys = {"outcome": outcome, "positive": positive, "id": id_column, "group": group}
     cohort = read_cohort(table, CohortSettings.model_validate({"table": str(path), **keys}))
     assert cohort.y is not None
@@ -99,5 +100,6 @@ def write_starter(
         exclude=_toml(exclude),
         folds=max(min(5, least), 2),
     )
+    output.parent.mkdir(parents=True, exist_ok=True)
     output.write_text(text, "utf-8")
     return notes

@@ -104,3 +104,15 @@ def test_quick_commands_load_no_heavy_library(small_job, arguments):
     assert "click" in loaded
     for heavy in ("numpy", "pandas", "celery", "pydantic"):
         assert heavy not in loaded
+
+
+def test_predict_reads_like_the_study_and_needs_only_the_features_in_use(tmp_path):
+    frame = small_cohort(columns=1).drop(columns="site").assign(flat=1.0)
+    frame["x0"] = (frame.x0 + 5).map("{:.3f}".format).str.replace(".", ",")
+    study = write_study(tmp_path, cohort='decimal = ","')
+    frame.to_csv(tmp_path / "cohort.csv", sep=";", index=False, float_format="%d")
+    frame[["x0", "case"]].to_csv(tmp_path / "new.csv", sep=";", index=False)
+    job = refold_client.run(study, store=tmp_path / "store", quiet=True)
+    scores = job.predict("lasso", tmp_path / "new.csv")
+    pd.testing.assert_frame_equal(scores, job.predict("lasso", tmp_path / "cohort.csv"))
+    assert scores.probability[1::2].mean() > scores.probability[::2].mean() + 0.2

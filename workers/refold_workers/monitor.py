@@ -1,6 +1,7 @@
 """Starting Flower."""
 
 import os
+from collections.abc import Callable
 
 from refold.errors import InputError
 from refold_tasks.queue.broker import Broker
@@ -9,7 +10,9 @@ LOGIN_VARIABLE = "REFOLD_FLOWER_LOGIN"
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 
-def run_flower(broker: Broker, port: int, address: str | None) -> None:
+def run_flower(
+    broker: Broker, port: int, address: str | None, say_ready: Callable[[str], None]
+) -> None:
     """It only watches. Other machines can reach it only where a login is set."""
     login = os.environ.get(LOGIN_VARIABLE)
     if login is not None and not all(login.partition(":")):
@@ -40,5 +43,5 @@ def run_flower(broker: Broker, port: int, address: str | None) -> None:
         port = flower.start_http_server()
     except (OSError, SystemExit):
         raise InputError(f"Flower cannot listen on {address}:{port}. Try another --port.") from None
-    print(f"Flower is at http://{address}:{port}", flush=True)
+    say_ready(f"Flower is at http://{address}:{port}")
     flower.start()

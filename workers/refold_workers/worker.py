@@ -2,15 +2,21 @@
 
 import os
 import socket
-import sys
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 
 from refold_tasks.queue.broker import Broker
 from refold_workers.machine import ONE_THREAD, preload, usable_cores
 
 
-def run_worker(broker: Broker, store: Path, concurrency: int | None, patience: int | None) -> int:
+def run_worker(
+    broker: Broker,
+    store: Path,
+    concurrency: int | None,
+    patience: int | None,
+    say_ready: Callable[[str], None],
+) -> int:
     """Work until stopped. Ctrl-C waits for the running units; SIGTERM hands them back at once."""
     # Libraries read these as they are imported.
     os.environ.update(ONE_THREAD, REMAP_SIGTERM="SIGQUIT")
@@ -34,10 +40,9 @@ def run_worker(broker: Broker, store: Path, concurrency: int | None, patience: i
 
     def ready(**_: object) -> None:
         keeper.start(patience)
-        message = (
+        say_ready(
             f"{name} ready: Refold {computation_version()}, concurrency {slots}, store {store}"
         )
-        print(message, file=sys.__stderr__, flush=True)
 
     signals.worker_ready.connect(ready, weak=False)
     worker = dispatcher.app.Worker(
@@ -46,6 +51,7 @@ def run_worker(broker: Broker, store: Path, concurrency: int | None, patience: i
         pool="prefork",
         loglevel="WARNING",
         quiet=True,
+        redirect_stdouts=False,
         without_mingle=True,
         without_gossip=True,
     )

@@ -22,6 +22,10 @@ _port = click.option(
 )
 
 
+def _say_ready(message: str) -> None:
+    emit({"state": "ready", "path": store(), "message": message}, [message])
+
+
 @click.command()
 @_concurrency
 @click.option(
@@ -36,7 +40,11 @@ def worker(concurrency: int | None, patience: int | None) -> None:
     """Start a Celery worker."""
     from refold_workers.worker import run_worker
 
-    sys.exit(run_worker(Broker.find(given("broker"), store()), store(), concurrency, patience))
+    sys.exit(
+        run_worker(
+            Broker.find(given("broker"), store()), store(), concurrency, patience, _say_ready
+        )
+    )
 
 
 @click.command()
@@ -60,7 +68,7 @@ def flower(port: int, address: str | None) -> None:
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
-        run_flower(Broker.find(given("broker"), store()), port, address)
+        run_flower(Broker.find(given("broker"), store()), port, address, _say_ready)
 
 
 @click.command()

@@ -55,7 +55,7 @@ def describe(
     """
     subsets, sides = {"": np.ones(len(table), bool)}, None
     if outcome is not None:
-        y, numbers = binary_outcome(outcome, len(table)), group_numbers(groups, len(table))
+        y, numbers = binary_outcome(outcome, table), group_numbers(groups, table)
         subsets |= {"_negative": y == 0, "_positive": y == 1}
         sides = _Sides(y, numbers, design_of(y, numbers))
     rows: dict[str, list[Row]] = {}

@@ -42,7 +42,7 @@ class Distinct:
         """Text columns become a 0/1 column for each level."""
         numbers = pd.get_dummies(table, prefix_sep="=")
         x = numbers.to_numpy(float)
-        y, labels = binary_outcome(outcome, len(x)), group_numbers(groups, len(x))
+        y, labels = binary_outcome(outcome, table), group_numbers(groups, table)
         if min(len(np.unique(labels[y == side])) for side in (0, 1)) < LEAST_PER_CLASS:
             raise InputError(f"Each outcome needs at least {LEAST_PER_CLASS} cases or groups.")
         indicators = ~numbers.columns.isin(table.columns)

@@ -40,11 +40,11 @@ def usable_sample(
     for name in (*names, *reference):
         if name not in table:
             raise InputError(f"There is no feature '{name}'.{did_you_mean(name, table.columns)}")
-    y, numbers = binary_outcome(outcome, len(table)), group_numbers(groups, len(table))
+    y, numbers = binary_outcome(outcome, table), group_numbers(groups, table)
     used = _complete_rows(table[names], y)
     values, terms = _encode(table.loc[used, names], reference)
     cases = len(values)
-    sample = Sample(used, values, terms, y[used], group_numbers(numbers[used], cases))
+    sample = Sample(used, values, terms, y[used], group_numbers(numbers[used], table.loc[used, []]))
     for name, features in models.items():
         if (count := len(sample.columns_of(features))) >= cases - 1:
             raise InputError(

@@ -97,7 +97,9 @@ def _sheet_rows(path: Path, sheet: str | None, expected: set[str]) -> Iterator[R
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path)))
         names = [
-            name for name in book.sheet_names if sheet is None or folded(name) == folded(sheet)
+            name
+            for name in book.sheet_names
+            if sheet is None or folded(name) == folded(sheet) or len(book.sheet_names) == 1
         ]
         sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
     except CalamineError as error:
@@ -170,7 +172,8 @@ def _table(
         _check_size(path, len(rows), needed)
     if not rows:
         raise InputError(f"{path} has no rows below its header. Give one row for each case.")
-    if folded(first := next(filter(str.strip, rows[-1]))) in _TOTALS:
+    at, first = next((at, cell) for at, cell in enumerate(rows[-1]) if cell.strip())
+    if folded(first) in _TOTALS and sum(folded(row[at]) == folded(first) for row in rows) == 1:
         raise InputError(f"{path}, row {numbers[-1]} ('{first}') is not a case. Delete that row.")
     grid = np.strings.strip(np.stack(rows, axis=1))
     named = [index for index, name in enumerate(names) if name]

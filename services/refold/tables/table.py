@@ -16,7 +16,7 @@ from refold.arrays import Floats
 from refold.errors import InputError, did_you_mean
 from refold.text import folded
 
-_MISSING = frozenset(("", "na", "n/a", "n.a", "#n/a", "#nv", "<na>", "nan", "null", "#null!"))
+_MISSING = frozenset(("", "?", "na", "n/a", "n.a", "#n/a", "#nv", "<na>", "nan", "null", "#null!"))
 _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf|infinity|∞)", re.IGNORECASE)
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _LARGEST = 1e100

@@ -165,7 +165,8 @@ class FeatureAnalysis(Analysis[C]):
         x = np.full((len(new.cohort), len(names)), np.nan)
         failed = np.zeros(len(x), bool)
         for features in self.needs():
-            table = features.for_new_cases(new)
+            own = {name.removeprefix(f"{features.name}.") for name in names}
+            table = features.some_for_new_cases(new, own)
             failed |= ~table.present
             position = {f"{features.name}.{name}": at for at, name in enumerate(table.names)}
             for column, name in enumerate(names):

@@ -1,7 +1,7 @@
 """What every kind of feature set has in common."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
@@ -91,6 +91,10 @@ class FeatureSet(Step[S]):
     def for_new_cases(self, new: "Job") -> FeatureTable:
         """This set's columns for another cohort. `new` is this job with that cohort in it."""
         raise self.refuse("features of this kind cannot be computed for new cases.")
+
+    def some_for_new_cases(self, new: "Job", names: Collection[str]) -> FeatureTable:
+        """At least these columns. A set that can do without the others' inputs overrides this."""
+        return self.for_new_cases(new)
 
     def save(self, table: FeatureTable) -> None:
         write_arrays(self.work_folder / "table.npz", vars(table))

@@ -1,8 +1,7 @@
 """Features that are columns of the cohort table."""
 
-import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -16,6 +15,7 @@ from refold.text import folded
 from refold_tasks.cohort import TRUTHS, Problem, label
 from refold_tasks.features.base import FeatureSet, FeatureTable, is_pattern, matching
 from refold_tasks.files import Arrays, read_json, write_json
+from refold_tasks.identifiers import looks_like_ids
 from refold_tasks.settings import Settings
 from refold_tasks.steps import Outcome, Work
 
@@ -26,27 +26,11 @@ MAX_LEVELS = 100
 
 Levels = list[str] | None  # None for a column of numbers
 
-_ID_NAME = re.compile(
-    r"(.*[ _.-])?(id|mrn|uid)|(pat|patient|case|subject|study|record)[ _.-]?(id|no|nr|number)?"
-    r"|index|nr|unnamed: \d+"
-)
-
 
 class ColumnSettings(Settings):
     include: list[str] = ["*"]
     exclude: list[str] = []
     categorical: list[str] = []
-
-
-def looks_like_ids(table: Table, name: str) -> bool:
-    """Names, dates and running numbers tell cases apart, and often follow the outcome's order."""
-    known = (label(cell) for cell in table.text(name) if not is_missing(cell))
-    if not table.holds_numbers(name):
-        counts = Counter(known)
-        return len(counts) > max(10, counts.total() / 4) or len(counts) == counts.total() > 5
-    if not all(map(str.isdecimal, known)) or len(np.unique(values := table.numbers(name))) <= 10:
-        return False
-    return bool((np.diff(values) == 1).all() or _ID_NAME.fullmatch(folded(name)))
 
 
 class ColumnFeatures(FeatureSet[ColumnSettings]):
@@ -104,8 +88,9 @@ class ColumnFeatures(FeatureSet[ColumnSettings]):
         if not trusted and looks_like_ids(table, name):
             raise self.refuse(
                 f"column '{name}' of {table.path} looks like an id, a date or free text (such as "
-                f"'{max(table.text(name))[:40]}'), not a feature. Add it to `exclude`, or name it "
-                "as `id` or `group` in [cohort]."
+                f"'{max(table.text(name))[:40]}'), not a feature. Name it as `id` or `group` in "
+                "[cohort], or add it to `exclude`. If it does hold categories, list it under "
+                "`categorical`."
             )
         if numeric:
             return None
@@ -152,7 +137,8 @@ class ColumnFeatures(FeatureSet[ColumnSettings]):
             names += encoded
             values += encoded.values()
             indicators += [levels is not None] * len(encoded)
-        return FeatureTable.of(names, np.column_stack(values), indicators=np.array(indicators))
+        columns = np.reshape(values, (len(names), len(table))).T.copy()
+        return FeatureTable.of(names, columns, indicators=np.array(indicators, bool))
 
     @cached_property
     def _known(self) -> FeatureTable:
@@ -187,5 +173,10 @@ class ColumnFeatures(FeatureSet[ColumnSettings]):
         summary = {"cases": len(table.values), "features": len(table.names), "missing": missing}
         return Outcome(summary, list(self._notes()))
 
-    def for_new_cases(self, new: "Job") -> FeatureTable:
-        return self._tabulate(new.cohort.table, read_json(self.folder / "coding.json"))
+    def some_for_new_cases(self, new: "Job", names: Collection[str]) -> FeatureTable:
+        coding = {
+            column: levels
+            for column, levels in read_json(self.folder / "coding.json").items()
+            if column in names or any(f"{column}={level}" in names for level in levels or ())
+        }
+        return self._tabulate(new.cohort.table, coding)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn import config_context
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -51,3 +52,11 @@ def test_splitter_works_in_scikit_learn(cohort):
     assert scores.mean() > 0.7
     for train, test in GroupedFolds(4).split(*cohort, groups):
         assert not set(groups[train]) & set(groups[test])
+
+
+def test_metadata_routing_gives_the_groups_to_outer_and_inner_folds(cohort):
+    groups, options = np.arange(80) // 4, {"cv": GroupedFolds(4), "scoring": "neg_log_loss"}
+    options["params"] = {"groups": groups}
+    by_hand = cross_val_score(PenalizedLogisticCV(), *cohort, groups=groups, **options)
+    with config_context(enable_metadata_routing=True):
+        assert cross_val_score(PenalizedLogisticCV(), *cohort, **options).tolist() == list(by_hand)

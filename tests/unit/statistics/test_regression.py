@@ -147,3 +147,9 @@ def test_unusable_input_is_refused():
         regress(table.assign(b=np.nan), y)
     with pytest.raises(InputError, match="a 0 or a 1"):
         regress(table, y + 1)
+
+
+def test_an_outcome_in_another_order_than_the_features_is_refused():
+    features, outcome = pd.DataFrame({"x": np.arange(20.0)}), pd.Series(np.arange(20) % 2)
+    with pytest.raises(InputError, match="same index in different orders"):
+        regress(features.sort_values("x", ascending=False), outcome)

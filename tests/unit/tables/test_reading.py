@@ -116,3 +116,7 @@ def test_numbers_survive_any_separator_and_mark(tmp_path_factory, values, marks)
     text = "a|x\n" + "".join(f"0.5|{value!r}\n" for value in values)
     path.write_text(text.replace(".", marks[1]).replace("|", marks[0]))
     assert read_table(path).numbers("x").tolist() == values
+
+
+def test_a_category_called_total_is_no_row_of_totals(saved):
+    assert len(saved("resection,x\ntotal,1\nsubtotal,2\ntotal,3\n")) == 3

@@ -103,10 +103,11 @@ class ModelAnalysis(Analysis[ModelSettings]):
         from refold.models.stored import features_in_use, stored_probabilities
 
         stored = read_json(self.folder / "model.json")
-        x = self.inputs.columns_for(new, stored["features"])
         names, problems = np.array(stored["features"]), new.cohort.problems
         used = np.isin(names, features_in_use(stored))
-        gaps = np.isnan(x[:, used] if used.any() else x)
+        wanted, x = used if used.any() else ~used, np.zeros((len(new.cohort), len(names)))
+        x[:, wanted] = self.inputs.columns_for(new, names[wanted].tolist())
+        gaps = np.isnan(x[:, wanted])
         empty = np.asarray(gaps.all(axis=1))
         lost = {problem.id for problem in problems if problem.is_loss}
         for case, missing, is_empty in zip(new.cohort.ids, gaps, empty, strict=True):

@@ -56,7 +56,7 @@ def _screen(screen: Any) -> str:
 
 def _procedure(results: Results, recipe: Any) -> Iterator[str]:
     settings, summary = results.settings, results.summary
-    groups = results.step.job.study.cohort.group
+    groups = results.step.job.cohort.grouped_by
     together = f", keeping rows with the same {groups} together" if groups else ""
     repeats = f"{settings.repeats:,} repeats of " * (settings.repeats > 1)
     yield (
