@@ -104,6 +104,13 @@ def _require_solved(status: int) -> None:
         raise ArithmeticError("The penalised logistic regression did not converge.")
 
 
+def _logits_along_path(
+    data: Standardised, lambdas: Floats, l1_ratio: float, allowed: Floats, rows: Floats
+) -> Floats:
+    path = solve_path(data, lambdas, l1_ratio, allowed)
+    return path[:, :1] + path[:, 1:] @ ((rows - data.centres) * data.inverse_scales).T
+
+
 def cross_validate(
     x: Floats,
     y: Floats,
@@ -119,9 +126,9 @@ def cross_validate(
         held_out = test.nonzero()[0]
         if len(held_out) == 0 or train @ y == 0 or train @ (1 - y) == 0:
             continue
-        data = standardise(x, y, train)
-        path = solve_path(data, lambdas, l1_ratio, allowed)
-        logits = path[:, :1] + path[:, 1:] @ ((x[held_out] - data.centres) * data.inverse_scales).T
+        logits = _logits_along_path(
+            standardise(x, y, train), lambdas, l1_ratio, allowed, x[held_out]
+        )
         by_fold.append(mean_deviances(logits, y[held_out], test[held_out]))
         sizes.append(test.sum())
     if not by_fold:
