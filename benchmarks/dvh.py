@@ -93,10 +93,10 @@ def agreement(folder: Path) -> None:
 
 def speed(folder: Path) -> None:
     pair = [str(folder / "rtdose.dcm"), str(folder / "rtss.dcm")]
-    ours = min(
-        timeit.repeat(lambda: dvh_features(folder=folder), timer=process_time, number=1, repeat=8)
-    )
-    peer = plastimatch(*pair)
+    timer = timeit.Timer(lambda: dvh_features(folder=folder), timer=process_time)
+    # Taking turns keeps a busy spell of the machine from falling on one side.
+    rounds = [(min(timer.repeat(5, 1)), plastimatch(*pair)) for _ in range(4)]
+    ours, peer = np.min(rounds, axis=0)
     start_ups = command_seconds(*[["plastimatch", "--version"]] * 3)
     script = f"from refold.dvh import dvh_features; dvh_features(*{pair})"
     print("Breast plan, every structure, with reading: CPU seconds, and their ratio to Refold's")

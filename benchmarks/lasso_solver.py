@@ -2,7 +2,7 @@
 
 Both get the same real columns and folds, and run on one core. glmnet keeps its defaults, so it
 may stop its path early; Refold solves all 11 paths to the end. Times are CPU times, the median
-over the fold assignments.
+over the fold assignments, from the best of four rounds in which the two take turns.
 """
 
 import os
@@ -27,7 +27,7 @@ SHAPES = [
     ("Granata2021", 88, 120),
     ("WORC-Desmoid", 203, 1015),
 ]
-ASSIGNMENTS = 7
+ASSIGNMENTS, ROUNDS = 7, 4
 GLMNET = """
 suppressMessages(library(glmnet))
 data <- as.matrix(read.csv("{file}", header = FALSE))
@@ -81,8 +81,11 @@ def main():
         with tempfile.TemporaryDirectory() as scratch:
             file = Path(scratch) / "data.csv"
             np.savetxt(file, np.column_stack([y, np.transpose(folds) + 1, x]), delimiter=",")
-            theirs = float(run_r(GLMNET.format(file=file, count=ASSIGNMENTS)))
-        ours = np.median([our_seconds(x, y, fold_of) for fold_of in folds])
+            code, rounds = GLMNET.format(file=file, count=ASSIGNMENTS), []
+            for _ in range(ROUNDS):
+                ours = np.median([our_seconds(x, y, fold_of) for fold_of in folds])
+                rounds.append((ours, float(run_r(code))))
+        ours, theirs = np.min(rounds, axis=0)
         print(
             f"{rows:>3} x {columns:<4} {1e3 * theirs:>7.0f} ms {1e3 * ours:>6.2f} ms "
             f"{theirs / ours:>6.1f}x  {residual:.1e}"

@@ -14,7 +14,7 @@ from cluster import Cluster, children, units_done
 from common import timed
 from studies import refold, write_study
 
-MODEL = "repeats = 10\nbootstraps = 199990"
+MODEL = "repeats = 10\nbootstraps = 199990\ninner_folds = 2"
 
 
 def peak_megabytes(pid):

@@ -11,7 +11,7 @@ from common import DATA, timed, write_table_study
 from studies import refold
 
 TABLE = DATA / "tables" / "Head-Neck-Radiomics-HN1.csv"
-BOOTSTRAPS = 2000
+BOOTSTRAPS = 2500
 
 
 def main():
