@@ -41,7 +41,7 @@ FEATURES = {
     "vessel": ("carotid", write_carotid_cohort, 55, r"features\.vessel"),
     "dvh": ("ntcp", write_ntcp_cohort, 90, r"features\.dose"),
     "strain": ("strain", write_strain_cohort, 130, r"features\.echo"),
-    "shapes": ("remodeling", write_shape_cohort, 600, r"features\.(lv|pls1\b|pca)|.*stability"),
+    "shapes": ("remodeling", write_shape_cohort, 600, r"features(?!.pls10)|analyses.stability"),
     "landmark_volume": ("landmarks", write_landmark_cohort, 200, "analyses"),
 }
 
