@@ -4,7 +4,6 @@ Times are on the clock, with the report. Memory is the largest process's. Name k
 those. Run it with PYTHONPATH=tests.
 """
 
-import os
 import re
 import subprocess
 import sys
@@ -22,6 +21,12 @@ from refold.synthetic.ventricle_cohorts import write_landmark_cohort, write_shap
 from studies import COMMAND, refold, small_cohort
 
 SEED = 11
+# A child starts with its parent's peak, so a small process stands between.
+PEAK_MEMORY = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 FEW = "repeats = 2\nbootstraps = 0"
 ANALYSES = {
     "lasso": 'kind = "model"\nbootstraps = 20',
@@ -65,12 +70,10 @@ def write(kind, scratch, times):
 
 
 def by_run(study):
-    command = [*COMMAND, "run", study, "--workers", "1"]
-    quiet = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
-    with timed() as spent, subprocess.Popen(command, cwd=study.parent, **quiet) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, f"{study} failed"
-    return f"{spent['wall']:>7.1f} s {usage.ru_maxrss / 1024:>5.0f} MB"
+    command = [sys.executable, "-c", PEAK_MEMORY, *COMMAND, "run", study, "--workers", "1"]
+    with timed() as spent:
+        kilobytes = int(subprocess.check_output(command, cwd=study.parent))
+    return f"{spent['wall']:>7.1f} s {kilobytes / 1024:>5.0f} MB"
 
 
 def main():
