@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic
 
@@ -19,6 +20,7 @@ Unit = Any  # anything that JSON carries; a tuple comes back as a list
 # Units grow beyond the shortest only in steps so large that they still number a few thousand.
 UNIT_SECONDS, LONGEST_UNIT_SECONDS = 1.5, 10.0
 _ENOUGH_UNITS = 2000
+_LONG_STEP = 8
 
 
 class Skipped(Exception):
@@ -44,7 +46,11 @@ def batches(count: int, seconds_each: float) -> list[tuple[int, int]]:
     """Cut `count` like pieces of work into (start, stop) ranges worth about a unit each."""
     seconds = min(max(count * seconds_each / _ENOUGH_UNITS, UNIT_SECONDS), LONGEST_UNIT_SECONDS)
     size = max(1, round(seconds / seconds_each))
-    return [(start, min(start + size, count)) for start in range(0, count, size)]
+    starts = list(range(0, count, size))
+    if len(starts) > _LONG_STEP:
+        # Short units at the end let the workers finish together.
+        starts[-2:] = range(starts[-2], count, max(size // 5, 1))
+    return list(pairwise([*starts, count]))
 
 
 class Step(ABC, Generic[S]):
