@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 Location = str | os.PathLike[str]
 
-_POLL_SECONDS = 0.2
+_POLL_SECONDS = 0.1
 
 
 class JobFailed(RuntimeError):

@@ -4,7 +4,7 @@ import math
 import posixpath
 from functools import cache
 from importlib import import_module
-from itertools import islice
+from itertools import cycle, islice
 from typing import Any
 from urllib.parse import quote
 
@@ -63,13 +63,27 @@ def _view(block: Block, step: Step[Any]) -> dict[str, Any]:
     return {"text": block}
 
 
-def render_section(step: Step[Any], kind: str) -> dict[str, Any]:
-    """The step's part of the page, and what it adds to the opening and to the methods."""
+def render_section(step: Step[Any], kind: str, share: int, shares: int) -> dict[str, Any]:
+    """The step's blocks, and what it adds to the opening and to the methods.
+
+    Of the figures only this share is drawn, and None stands for each of the others.
+    """
     outcome = step.outcome()
     if "skipped" in outcome.summary:
         section = Section([f"Skipped: {outcome.summary['skipped']}"])
     else:
         module = import_module(f"refold_tasks.report.sections.{kind}")
         section = module.section(Results(step, outcome.summary))
-    html = template("section.html").render(blocks=[_view(block, step) for block in section.blocks])
-    return {"html": html, "methods": section.methods, "findings": list(section.findings)}
+    turns = cycle(range(shares))
+    blocks = [
+        None if isinstance(block, Figure) and next(turns) != share else _view(block, step)
+        for block in section.blocks
+    ]
+    return {"blocks": blocks, "methods": section.methods, "findings": list(section.findings)}
+
+
+def joined(shares: list[dict[str, Any]]) -> dict[str, Any]:
+    """A section with its HTML, from all that `render_section` gave for it."""
+    alternatives = zip(*(share["blocks"] for share in shares), strict=True)
+    blocks = [next(filter(None, views)) for views in alternatives]
+    return {**shares[0], "html": template("section.html").render(blocks=blocks)}

@@ -2,16 +2,19 @@
 
 import json
 from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from refold_tasks.csvs import write_csv
 from refold_tasks.files import Arrays, write_bytes, write_json
 from refold_tasks.report.blocks import Table, listed
-from refold_tasks.report.page import render_section, table_view, template
+from refold_tasks.report.page import joined, render_section, table_view, template
 from refold_tasks.settings import Settings
 from refold_tasks.steps import Outcome, Step, Unit, Work
 
 _SECONDS_PER_SECTION = 0.6
+_FEW_SECTIONS = 4
 _FAMILY_ORDER = ("comparisons", "analyses", "features")
 
 
@@ -22,20 +25,26 @@ class Report(Step[Settings]):
     def plan(self) -> Work:
         stages = [step.stage for step in self.needs()]
         stages.sort(key=lambda stage: _FAMILY_ORDER.index(stage.partition("/")[0]))
-        return Work(stages, _SECONDS_PER_SECTION * len(stages))
+        # With few sections, workers would wait for the one that draws a model's figures.
+        few = len(stages) <= _FEW_SECTIONS
+        shares = {stage: 3 if few and self._kind(stage) == "model" else 1 for stage in stages}
+        units = [(stage, at, count) for stage, count in shares.items() for at in range(count)]
+        return Work(units, _SECONDS_PER_SECTION * len(stages))
 
     def _kind(self, stage: str) -> str:
         return {entry.stage: entry.kind for entry in self.job.study.entries}.get(stage, stage)
 
     def compute(self, unit: Unit) -> Arrays:
-        section = render_section(self.job.steps[unit], self._kind(unit))
-        return {"section": json.dumps({"stage": unit, **section}).encode()}
+        stage, *share = unit
+        section = render_section(self.job.steps[stage], self._kind(stage), *share)
+        return {"section": json.dumps({"stage": stage, **section}).encode()}
 
     def reduce(self, results: Iterator[Arrays]) -> Outcome:
         outcomes = {step.stage: step.outcome() for step in self.needs()}
         problems, summary = self._problems(outcomes), self._summary(outcomes)
         write_csv(self.job.folder.path / "problems.csv", problems)
-        sections = [json.loads(bytes(result["section"])) for result in results]
+        shares = (json.loads(bytes(result["section"])) for result in results)
+        sections = [joined(list(each)) for _, each in groupby(shares, itemgetter("stage"))]
         self._write_page(sections, summary, problems)
         write_json(self.job.folder.path / "summary.json", summary)
         return Outcome()
