@@ -9,17 +9,19 @@ import os
 import select
 import subprocess
 import sys
+import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 
-from refold_tasks.plan import ready_tasks, reopen
+from refold_tasks.plan import ready_tasks, reopen, stages_of
 from refold_tasks.progress import progress_of, running_here
 from refold_tasks.store import JobFolder, Task
 from refold_tasks.trouble import Trouble
 from refold_workers.machine import ONE_THREAD, usable_cores
 
 _TICK_SECONDS = 0.25
+_TINY_SECONDS = 2.0
 
 
 class _Slot:
@@ -60,7 +62,14 @@ class Pool:
     def __init__(self, workers: int | None) -> None:
         self._idle = [_Slot()]
         self._busy: dict[_Slot, Task] = {}
-        self._size = workers or usable_cores()
+        self._workers, self._cores = workers, usable_cores()
+        self._started = time.monotonic()
+
+    def _size(self, folder: JobFolder) -> int:
+        """A tiny job is done before a second process has loaded its libraries."""
+        planned = sum(stage.seconds for stage in stages_of(folder))
+        tiny = planned < _TINY_SECONDS and time.monotonic() < self._started + 2 * _TINY_SECONDS
+        return self._workers or (1 if tiny else self._cores)
 
     def close(self) -> None:
         for slot in (*self._idle, *self._busy):
@@ -85,7 +94,7 @@ class Pool:
         while not folder.summary():
             if changed and not waiting:
                 waiting.extend(t for t in ready_tasks(folder) if t not in self._busy.values())
-            while waiting and len(self._busy) < self._size:
+            while waiting and len(self._busy) < self._size(folder):
                 slot = self._idle.pop() if self._idle else _Slot()
                 self._busy[slot] = waiting.popleft()
                 slot.send(folder, self._busy[slot])
