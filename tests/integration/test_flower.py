@@ -32,7 +32,8 @@ def test_a_browser_shows_each_tasks_job_stage_unit_and_progress(cluster, tmp_pat
     job = cluster.submit(write_study(tmp_path, frame))
     until(lambda: faults.starts("bootstrap"))
     tasks = until(lambda: "unit 2 of 2" in (page := browse(f"{url}/tasks")) and page)
-    assert re.search(rf"{job.id}: analyses/lasso, unit 2 of 2 \(job \d+% done\)", tasks)
+    assert job.id in tasks
+    assert re.search(r"job \d+%: analyses/lasso, unit 2 of 2", tasks)
     worker = re.search(r"refold-\d+@[\w.-]+", tasks)[0]
     pages = [fetch(f"{url}/{page}") for page in ("broker", "metrics", f"worker/{worker}")]
     for secret in ("Smith", PASSWORD, str(tmp_path)):

@@ -30,7 +30,7 @@ def run_flower(
 
     from refold_tasks.queue.app import make_app
 
-    options.tasks_columns = "name,args,state,received,runtime,worker"
+    options.tasks_columns = "name,args,kwargs,state,received,runtime,worker"
     options.read_only, options.purge_offline_workers, options.max_tasks = True, 300, 20_000
     apply_env_options()
     options.port, options.address, options.logging = port, address, "warning"

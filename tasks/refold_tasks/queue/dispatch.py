@@ -26,12 +26,12 @@ _WINDOW, _LOW_WATER = 3, 2
 log = logging.getLogger(__name__)
 
 
-def _description(folder: JobFolder, task: Task, progress: Progress) -> str:
-    """What Flower shows in place of the arguments."""
+def _description(task: Task, progress: Progress) -> str:
+    """For Flower, which cuts each column to about 40 characters."""
     units = {stage.name: stage.total - 1 for stage in progress.stages}.get(task.stage)
     part = "reduce" if task.unit == REDUCE else f"unit {task.unit + 1} of {units}"
     where = task.stage if units is None else f"{task.stage}, {part}"
-    return f"{folder.id}: {where} (job {int(100 * progress.share)}% done)"
+    return f"job {int(100 * progress.share)}%: {where}"
 
 
 class Dispatcher:
@@ -86,7 +86,8 @@ class Dispatcher:
             self.app.send_task(
                 task_name(task),
                 (folder.id, *task),
-                argsrepr=_description(folder, task, progress),
+                argsrepr=folder.id,
+                kwargsrepr=_description(task, progress),
                 headers={"key": task_key(folder.id, task)},
                 ignore_result=True,
                 retry=False,
