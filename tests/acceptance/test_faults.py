@@ -15,14 +15,15 @@ from refold_tasks.queue.dispatch import SWEEP_SECONDS
 from refold_tasks.queue.ledger import LEASE_SECONDS
 from studies import COMMAND, refold, refold_json, result_files, write_study
 
-MANY_UNITS = "repeats = 2\nbootstraps = 2500\ninner_folds = 4"
+MANY_UNITS = "repeats = 2\nbootstraps = 3000\ninner_folds = 4"
 
 
 def test_killed_children_workers_and_redis_change_no_byte(cluster, tmp_path, faults):
     study = write_study(tmp_path, model=MANY_UNITS)
     undisturbed = refold_client.run(study, store=tmp_path / "undisturbed", quiet=True)
     bootstrap_units = read_json(undisturbed.folder.work("analyses/lasso") / "units.json")[1:]
-    assert len(bootstrap_units) >= 5
+    # After Redis restarts, a busy worker may reserve one more unit, and the other still needs one.
+    assert len(bootstrap_units) >= 6
     faults.set(bootstrap="hang")
     workers = [cluster.worker(wait=False, **faults.variables) for _ in range(2)]
     job = cluster.submit(study)
