@@ -13,7 +13,7 @@ from refold.dvh.folder import find_plan
 from refold.errors import InputError
 from refold.io.dicom.contents import Contents, Outlines, read_contents
 from refold.io.dicom.values import SUV
-from refold.io.tables import Table
+from refold.io.tables import InputTable
 from refold.io.tables.table import is_missing
 from refold.io.text import fitting, folded
 from refold.phrases import listed
@@ -38,7 +38,7 @@ class ProposedSet:
     cases: int
 
 
-def find_folders(table: Table, base: Path) -> tuple[str, list[Contents]] | None:
+def find_folders(table: InputTable, base: Path) -> tuple[str, list[Contents]] | None:
     """The first column that names folders with DICOM contours, and what each holds."""
     for column in table.names:
         with suppress(InputError, OSError, RuntimeError, ValueError):

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from refold.errors import InputError
-from refold.io.tables import Table
+from refold.io.tables import InputTable
 from refold.io.tables.table import is_missing
 from refold.io.text import folded, matching
 from refold_tasks.image_starter import find_folders, propose_sets, set_notes, set_tables
@@ -92,7 +92,7 @@ def _guess_group(cohort: Cohort, settings: CohortSettings) -> tuple[str | None, 
     return (found.column, reasons[found.sign]) if found and found.sign in reasons else (None, "")
 
 
-def _guess_id(table: Table, suspects: Mapping[str, Suspicion]) -> str | None:
+def _guess_id(table: InputTable, suspects: Mapping[str, Suspicion]) -> str | None:
     labels = (name for name, kind in suspects.items() if kind in _IDS)
     return next((n for n in labels if len(set(filter(None, table.text(n)))) == len(table)), None)
 
@@ -194,7 +194,7 @@ def write_starter(output: Path, settings: CohortSettings) -> list[str]:
     return _written(output, text, notes)
 
 
-def _without_outcome(table: Table, settings: CohortSettings, images: str) -> str:
+def _without_outcome(table: InputTable, settings: CohortSettings, images: str) -> str:
     """The rest of a study that only extracts features."""
     if not images:
         raise InputError(

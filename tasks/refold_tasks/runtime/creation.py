@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from refold.errors import InputError
-from refold.io.tables import Table, sheet_if_present
+from refold.io.tables import InputTable, sheet_if_present
 from refold.io.text import read_bytes
 from refold_tasks.runtime.case_features import CaseFeatures
 from refold_tasks.runtime.feature_set import FeatureSet
@@ -175,7 +175,7 @@ def _copied(job: Job, written: str) -> Input:
     return replace(found, path=copy, under="job")
 
 
-def _stored_table(job: Job) -> Table:
+def _stored_table(job: Job) -> InputTable:
     """The oldest jobs may name a sheet that their file does not have."""
     settings = job.study.cohort
     path = job.study_file(settings.table)

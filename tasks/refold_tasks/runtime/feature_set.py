@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from refold.arrays import Bools, Floats, Ints
-from refold.io.tables import Table
+from refold.io.tables import InputTable
 from refold.settings import S
 from refold_tasks.runtime.job import Job
 from refold_tasks.runtime.steps import Step
@@ -110,7 +110,7 @@ class FeatureSet(Step[S]):
         """Those of `study_files` that new cases need. They must hold no case's values."""
         return ()
 
-    def joined_column(self, job: Job, column: str) -> tuple[Table, Ints] | None:
+    def joined_column(self, job: Job, column: str) -> tuple[InputTable, Ints] | None:
         """Its own table for the cases of `job`, if that has the column, and each row's case."""
         return None
 

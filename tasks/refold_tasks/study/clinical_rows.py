@@ -9,7 +9,7 @@ import numpy as np
 from refold.errors import InputError
 from refold.io.dicom.contents import read_contents
 from refold.io.numbers import NumberError, are_numbers, is_missing
-from refold.io.tables import Table, read_table
+from refold.io.tables import InputTable, read_table
 from refold.io.text import folded
 from refold.phrases import listed
 
@@ -59,7 +59,7 @@ def match_clinical(
     return Clinical(names, rows, notes)
 
 
-def _rows_by_id(table: Table, column: str) -> dict[str, int]:
+def _rows_by_id(table: InputTable, column: str) -> dict[str, int]:
     cells = table.text(column)
     counts = Counter(map(folded, cells))
     for row, cell in enumerate(cells):
@@ -89,7 +89,7 @@ def _matches(patients: list[dict[str, Any]], row_of: dict[str, int]) -> dict[str
     return max(by_folder, by_header, key=lambda found: len(set(found.values())))
 
 
-def _as_csv(table: Table, position: int) -> list[str]:
+def _as_csv(table: InputTable, position: int) -> list[str]:
     """Numbers are written plainly, since their own file decided what a comma in them means."""
     cells: list[str] = table.cells[position].tolist()
     if not all(cell.isdigit() or is_missing(cell) for cell in cells):

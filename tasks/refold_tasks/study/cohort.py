@@ -12,7 +12,7 @@ import numpy as np
 from refold.arrays import Bools, Ints
 from refold.errors import InputError, did_you_mean
 from refold.io.numbers import is_missing
-from refold.io.tables import Table, read_table
+from refold.io.tables import InputTable, read_table
 from refold.model_selection.targets import TARGETS
 from refold.model_selection.targets.base import Target
 from refold.model_selection.targets.binary import BinaryTarget
@@ -53,13 +53,13 @@ class Cohort:
     positions: Ints  # of each case among the table's rows
     table_rows: int  # counting those left out
     problems: list[Problem]
-    read: Callable[[], Table]
+    read: Callable[[], InputTable]
 
     def __len__(self) -> int:
         return len(self.ids)
 
     @cached_property
-    def table(self) -> Table:
+    def table(self) -> InputTable:
         """One row for each case. Workers read the file only when a unit asks for it."""
         table = self.read()
         return table if len(table) == len(self) else table.keeping(self.positions.tolist())
@@ -69,7 +69,7 @@ class Cohort:
         """Of an outcome that has classes. Of two, the positive one comes last."""
         return list(getattr(self.target, "classes", ()))
 
-    def part(self, rows: Ints, table: Table) -> "Cohort":
+    def part(self, rows: Ints, table: InputTable) -> "Cohort":
         """Some of the cases, with another table that has a row for each of them."""
         return replace(
             self,
@@ -87,7 +87,7 @@ class Cohort:
         return stored
 
     @classmethod
-    def restore(cls, stored: dict[str, Any], read: Callable[[], Table]) -> "Cohort":
+    def restore(cls, stored: dict[str, Any], read: Callable[[], InputTable]) -> "Cohort":
         target = _stored_target(stored)
         stored = {key: each for key, each in stored.items() if key in cls.__dataclass_fields__}
         arrays = {key: np.array(stored[key]) for key in ("groups", "positions") if stored[key]}
@@ -104,7 +104,7 @@ def _stored_target(stored: dict[str, Any]) -> Target | None:
     return target
 
 
-def open_table(path: Path, settings: CohortSettings, expected: Iterable[str] = ()) -> Table:
+def open_table(path: Path, settings: CohortSettings, expected: Iterable[str] = ()) -> InputTable:
     return read_table(
         path,
         expected=[*settings.table_columns(), *expected],
@@ -116,7 +116,7 @@ def open_table(path: Path, settings: CohortSettings, expected: Iterable[str] = (
     )
 
 
-def held_out(table: Table, settings: CohortSettings) -> Bools:
+def held_out(table: InputTable, settings: CohortSettings) -> Bools:
     """The rows that `test` names."""
     if (test := settings.test) is None:
         return np.zeros(len(table), bool)
@@ -134,7 +134,7 @@ def held_out(table: Table, settings: CohortSettings) -> Bools:
 
 
 def read_cohort(
-    table: Table,
+    table: InputTable,
     settings: CohortSettings,
     holds_features: bool = False,
     *,
@@ -181,7 +181,7 @@ def read_cohort(
     return Cohort(ids, groups, group, target, positions, len(table), problems, lambda: kept)
 
 
-def read_test_rows(table: Table, settings: CohortSettings, training: Cohort) -> Cohort | None:
+def read_test_rows(table: InputTable, settings: CohortSettings, training: Cohort) -> Cohort | None:
     """The cases that `test` holds out. No patient may have rows on both sides."""
     if settings.test is None:
         return None
@@ -206,7 +206,7 @@ def read_test_rows(table: Table, settings: CohortSettings, training: Cohort) -> 
 
 
 def _default_group(
-    table: Table, target: Target, settings: CohortSettings, holds_features: bool
+    table: InputTable, target: Target, settings: CohortSettings, holds_features: bool
 ) -> str | None:
     found = find_patients(table, target, settings, holds_features)
     if found and found.sign is not Sign.NAME:
@@ -214,7 +214,7 @@ def _default_group(
     return found.column if found else None
 
 
-def _check_ids(table: Table, column: str, ids: list[str]) -> None:
+def _check_ids(table: InputTable, column: str, ids: list[str]) -> None:
     first_rows: dict[str, int] = {}
     for row, name in enumerate(ids):
         if not name:
@@ -227,7 +227,7 @@ def _check_ids(table: Table, column: str, ids: list[str]) -> None:
             )
 
 
-def _groups(table: Table, column: str, must_be_full: bool) -> Ints:
+def _groups(table: InputTable, column: str, must_be_full: bool) -> Ints:
     numbers: dict[str | int, int] = {}
     groups = []
     for row, cell in enumerate(table.text(column)):

@@ -11,7 +11,7 @@ import numpy as np
 from refold.arrays import Floats
 from refold.errors import InputError
 from refold.io.numbers import is_missing
-from refold.io.tables import Table
+from refold.io.tables import InputTable
 from refold.io.text import folded
 
 _MOST_CATEGORIES = 10
@@ -39,11 +39,11 @@ def spelling(cell: str) -> str:
     return folded(cell).removesuffix(".00").removesuffix(".0")
 
 
-def counts_of(table: Table, name: str) -> Counter[str]:
+def counts_of(table: InputTable, name: str) -> Counter[str]:
     return Counter(spelling(cell) for cell in table.text(name) if not is_missing(cell))
 
 
-def numbers_of(table: Table, names: Iterable[str]) -> dict[str, Floats]:
+def numbers_of(table: InputTable, names: Iterable[str]) -> dict[str, Floats]:
     """Those of the columns that read as numbers throughout."""
     numbers = {}
     for name in names:
@@ -53,7 +53,7 @@ def numbers_of(table: Table, names: Iterable[str]) -> dict[str, Floats]:
     return numbers
 
 
-def codes_of(table: Table, name: str) -> Floats:
+def codes_of(table: InputTable, name: str) -> Floats:
     """A number for each distinct text, and NaN where a cell is missing."""
     cells, codes = table.text(name), dict[str, int]()
     known = [cell for cell in dict.fromkeys(cells) if not is_missing(cell)]
@@ -61,7 +61,7 @@ def codes_of(table: Table, name: str) -> Floats:
     return np.array([numbers.get(cell, np.nan) for cell in cells], float)
 
 
-def distinct_names(table: Table, but: Collection[str] = ()) -> list[str]:
+def distinct_names(table: InputTable, but: Collection[str] = ()) -> list[str]:
     """The columns that can be asked for by name."""
     skipped = set(map(folded, but))
     return [
@@ -89,6 +89,6 @@ def are_labels(counts: Counter[str]) -> bool:
     return many or len(counts) == counts.total() > 5
 
 
-def repeats(table: Table, name: str) -> bool:
+def repeats(table: InputTable, name: str) -> bool:
     counts = counts_of(table, name)
     return 1 < len(counts) < counts.total()

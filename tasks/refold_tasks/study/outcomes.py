@@ -9,7 +9,7 @@ import numpy as np
 from refold.arrays import Bools, Floats
 from refold.errors import InputError, did_you_mean
 from refold.io.numbers import category_spelling, is_missing
-from refold.io.tables import Table
+from refold.io.tables import InputTable
 from refold.io.text import folded
 from refold.leaks.dates import are_dates, hold_dates
 from refold.model_selection.targets import TARGETS
@@ -36,7 +36,7 @@ class _Reading(NamedTuple):
     notes: Sequence[str] = ()
 
 
-def read_target(table: Table, settings: CohortSettings) -> tuple[Target, Sequence[str]]:
+def read_target(table: InputTable, settings: CohortSettings) -> tuple[Target, Sequence[str]]:
     """The outcomes of rows that all have one, and notes on how they were read."""
     assert settings.outcome is not None
     if not len(table):
@@ -47,7 +47,7 @@ def read_target(table: Table, settings: CohortSettings) -> tuple[Target, Sequenc
     return TARGETS[settings.outcome_type](**fields), notes
 
 
-def _rows(table: Table, column: str, marked: Bools) -> str:
+def _rows(table: InputTable, column: str, marked: Bools) -> str:
     numbers = [str(table.row_numbers[row]) for row in np.flatnonzero(marked)]
     return f"{table.path}, row{'s' * (len(numbers) > 1)} {listed(numbers, 8)}, column '{column}'"
 
@@ -60,7 +60,7 @@ def _in_order(names: Sequence[str]) -> list[str]:
 class _Codes:
     """A column of categories, of which `positive` names those that count."""
 
-    def __init__(self, table: Table, column: str, positive: object) -> None:
+    def __init__(self, table: InputTable, column: str, positive: object) -> None:
         self.table, self.column, self.positive = table, column, positive
         self.place = f"{table.path}, column '{column}'"
         self.labels = [label(cell) for cell in table.text(column)]
@@ -97,7 +97,7 @@ class _Codes:
         return [f"No case has the outcome '{name}', which `positive` lists." for name in absent]
 
 
-def _two_classes(table: Table, column: str, settings: CohortSettings) -> _Reading:
+def _two_classes(table: InputTable, column: str, settings: CohortSettings) -> _Reading:
     codes, joins = _Codes(table, column, settings.positive), isinstance(settings.positive, list)
     codes.require_two()
     if len(codes.meanings) != 2 and not joins:
@@ -118,7 +118,7 @@ def _two_classes(table: Table, column: str, settings: CohortSettings) -> _Readin
     return _Reading({"values": codes.marked.astype(float), "classes": classes}, codes.notes())
 
 
-def _several_classes(table: Table, column: str, settings: CohortSettings) -> _Reading:
+def _several_classes(table: InputTable, column: str, settings: CohortSettings) -> _Reading:
     codes = _Codes(table, column, None)
     codes.require_two()
     if len(codes.counts) > MOST_CLASSES:
@@ -133,14 +133,14 @@ def _several_classes(table: Table, column: str, settings: CohortSettings) -> _Re
     return _Reading({"values": values, "classes": classes})
 
 
-def _numbers(table: Table, column: str, settings: CohortSettings) -> Floats:
+def _numbers(table: InputTable, column: str, settings: CohortSettings) -> Floats:
     values = table.numbers(column)
     if settings.missing is None:
         table.check_missing_codes(column)
     return values
 
 
-def _measurements(table: Table, column: str, settings: CohortSettings) -> _Reading:
+def _measurements(table: InputTable, column: str, settings: CohortSettings) -> _Reading:
     place = f"{table.path}, column '{column}'"
     if not table.holds_numbers(column):
         raise InputError(
@@ -153,7 +153,7 @@ def _measurements(table: Table, column: str, settings: CohortSettings) -> _Readi
     return _Reading({"values": values})
 
 
-def _times(table: Table, column: str, settings: CohortSettings) -> Floats:
+def _times(table: InputTable, column: str, settings: CohortSettings) -> Floats:
     gaps = np.array([is_missing(cell) for cell in table.text(column)])
     if gaps.any():
         raise InputError(
@@ -175,7 +175,7 @@ def _times(table: Table, column: str, settings: CohortSettings) -> Floats:
     return _numbers(table, column, settings)
 
 
-def _times_to_event(table: Table, column: str, settings: CohortSettings) -> _Reading:
+def _times_to_event(table: InputTable, column: str, settings: CohortSettings) -> _Reading:
     assert settings.time is not None
     codes = _Codes(table, column, settings.positive)
     if len(codes.meanings) > 2 and settings.positive is None:
@@ -201,7 +201,7 @@ def _times_to_event(table: Table, column: str, settings: CohortSettings) -> _Rea
     return _Reading({"values": values, "competing": competing}, notes)
 
 
-_READERS: dict[str, Callable[[Table, str, CohortSettings], _Reading]] = {
+_READERS: dict[str, Callable[[InputTable, str, CohortSettings], _Reading]] = {
     "binary": _two_classes,
     "multiclass": _several_classes,
     "continuous": _measurements,
@@ -220,7 +220,7 @@ def _refuse_strangers(codes: _Codes, known: Sequence[str]) -> None:
 
 
 def read_target_like(
-    table: Table, settings: CohortSettings, like: Target
+    table: InputTable, settings: CohortSettings, like: Target
 ) -> tuple[Target, Sequence[str]]:
     """The outcomes of cases that a model is tested on, coded as those that it learnt from."""
     assert settings.outcome is not None

@@ -11,7 +11,7 @@ import numpy as np
 from refold.arrays import Bools, Floats, Ints
 from refold.errors import InputError
 from refold.io.numbers import has_fraction, is_missing
-from refold.io.tables import Table
+from refold.io.tables import InputTable
 from refold.leaks.clusters import LEAST_GROUPS, LEAST_REPEATED, patient_column
 from refold.leaks.dates import are_dates, hold_dates
 from refold.leaks.ties import Ties
@@ -51,7 +51,7 @@ class Patients(NamedTuple):
     codes: Floats  # equal for one patient's rows
     example: str = ""
 
-    def refusal(self, table: Table) -> InputError:
+    def refusal(self, table: InputTable) -> InputError:
         """What stops a study, unless the column's name leaves no doubt."""
         shared = (
             "share their outcome far more often than chance allows, so they may be one patient's, "
@@ -79,7 +79,7 @@ class Patients(NamedTuple):
 
 
 def find_patients(
-    table: Table, target: Target, settings: CohortSettings, holds_features: bool
+    table: InputTable, target: Target, settings: CohortSettings, holds_features: bool
 ) -> Patients | None:
     """Where the table `holds_features`, its equal rows stay together anyway, and count once."""
     used = settings.table_columns()
@@ -96,7 +96,7 @@ def find_patients(
     return named
 
 
-def named_patients(table: Table, but: Collection[str]) -> Patients | None:
+def named_patients(table: InputTable, but: Collection[str]) -> Patients | None:
     names = [
         name for name in distinct_names(table, but) if patient_rank(name, len(table)) is not None
     ]
@@ -152,7 +152,7 @@ def _cross(one: Floats, other: Floats) -> bool:
     return len(pairs) > (1 + LEAST_REPEATED) * max(len(np.unique(each)) for each in pairs.T)
 
 
-def _originals(table: Table, but: Collection[str]) -> Ints:
+def _originals(table: InputTable, but: Collection[str]) -> Ints:
     """Each row once, where rows are equal in everything but their id."""
     names = [name for name in distinct_names(table, but) if not is_named_as_id(name, len(table))]
     rows = list(zip(*map(table.text, names), strict=True))
@@ -161,7 +161,7 @@ def _originals(table: Table, but: Collection[str]) -> Ints:
     return np.unique(find_row_copies(np.array([codes_of(table, name) + 1 for name in names]).T))
 
 
-def _hidden(table: Table, name: str) -> Iterator[Patients]:
+def _hidden(table: InputTable, name: str) -> Iterator[Patients]:
     """The groupings that a column of distinct names may imply."""
     cells = table.text(name)
     if has_fraction(cells[0].lstrip("-")) or are_dates(counts := counts_of(table, name)):
@@ -182,7 +182,7 @@ def _hidden(table: Table, name: str) -> Iterator[Patients]:
 
 
 def _by_outcome(
-    table: Table, target: Target, but: Collection[str], id_column: str | None
+    table: InputTable, target: Target, but: Collection[str], id_column: str | None
 ) -> Patients | None:
     """A grouping, under any name, whose rows share their outcome as patients' rows do."""
     every = distinct_names(table, but)

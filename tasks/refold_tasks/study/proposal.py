@@ -4,7 +4,7 @@ from collections import Counter
 
 from refold.errors import InputError
 from refold.io.numbers import has_fraction, is_missing
-from refold.io.tables import Table
+from refold.io.tables import InputTable
 from refold.phrases import listed
 from refold_tasks.study.outcomes import TRUTHS, label
 from refold_tasks.study.settings import CohortSettings
@@ -15,7 +15,9 @@ _LEAST_CASES = 3  # a rarer value beside two classes is taken for a slip
 _EVENTS = {"dead", "deceased", "died", "death", "event", "recurrence", "relapse", "progression"}
 
 
-def propose_outcome(table: Table, settings: CohortSettings) -> tuple[CohortSettings, list[str]]:
+def propose_outcome(
+    table: InputTable, settings: CohortSettings
+) -> tuple[CohortSettings, list[str]]:
     """The settings with what they left open filled in, and a note on each guess."""
     column = settings.outcome or ""
     counts = Counter(label(cell) for cell in table.text(column) if not is_missing(cell))
@@ -47,7 +49,7 @@ def propose_outcome(table: Table, settings: CohortSettings) -> tuple[CohortSetti
     return settings.model_copy(update={"type": kind}), [note]
 
 
-def _likely_type(table: Table, column: str, counts: Counter[str]) -> str:
+def _likely_type(table: InputTable, column: str, counts: Counter[str]) -> str:
     measured = len(counts) > _MOST_GRADES or any(map(has_fraction, counts))
     if len(counts) > 2 and measured and table.holds_numbers(column):
         return "continuous"
@@ -55,7 +57,7 @@ def _likely_type(table: Table, column: str, counts: Counter[str]) -> str:
     return "multiclass" if len(common) > 2 else "binary"
 
 
-def _event(table: Table, column: str, counts: Counter[str]) -> str:
+def _event(table: InputTable, column: str, counts: Counter[str]) -> str:
     """Only its name can tell: the event may be the rarer code or the commoner one."""
     events = _EVENTS & set(counts)
     if len(counts) <= 2 and len(events) == 1:

@@ -7,7 +7,7 @@ from enum import Enum
 import numpy as np
 
 from refold.arrays import Bools, Floats
-from refold.io.tables import Table
+from refold.io.tables import InputTable
 from refold.io.tables.table import is_number
 from refold.leaks import association, dates, follow_up, numbering
 from refold.leaks.ties import Ties
@@ -103,7 +103,7 @@ def _other_events(names: Sequence[str], found: Mapping[str, Suspicion]) -> list[
     return [name for name in names if _STATUS.sub("", words_of(name)).strip() in endpoints]
 
 
-def _of_text(table: Table, name: str) -> Suspicion | None:
+def _of_text(table: InputTable, name: str) -> Suspicion | None:
     counts = counts_of(table, name)
     with_digits = sum(any(map(str.isdigit, cell)) for cell in counts) > len(counts) / 2
     if dates.are_dates(counts) or (with_digits and _is_named_as_date(name)):

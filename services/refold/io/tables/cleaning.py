@@ -8,7 +8,7 @@ from contextlib import suppress
 import numpy as np
 
 from refold.io.numbers import NumberError, common_unit, is_number, parse_numbers
-from refold.io.tables.table import Table
+from refold.io.tables.table import InputTable
 from refold.io.text import folded, matching
 
 # For every column, or by the name or pattern of some.
@@ -28,7 +28,7 @@ def error_columns(cells: list[str]) -> list[int]:
     return [at for at, cell in enumerate(cells) if _ERROR_VALUE.fullmatch(cell)]
 
 
-def empty_errors(table: Table, position: int, rows: list[int]) -> str:
+def empty_errors(table: InputTable, position: int, rows: list[int]) -> str:
     """Empty these cells of a column, and return the note on it."""
     first = f"{table.cells[position, rows[0]]} in row {table.row_numbers[rows[0]]}"
     table.cells[position, rows] = ""
@@ -38,7 +38,7 @@ def empty_errors(table: Table, position: int, rows: list[int]) -> str:
     )
 
 
-def clean(table: Table, missing: MissingCodes, verbatim: Collection[str]) -> Iterator[str]:
+def clean(table: InputTable, missing: MissingCodes, verbatim: Collection[str]) -> Iterator[str]:
     """Empty the `missing` codes in place, and yield a note on them and on each unit."""
     words_at = defaultdict[int, set[str]](set)
     for pattern, own in (missing if isinstance(missing, Mapping) else {"*": missing}).items():
@@ -66,7 +66,7 @@ def _value(cell: str) -> float | None:
     return None
 
 
-def _empty_codes(table: Table, at: int, words: set[str], codes: list[float]) -> int:
+def _empty_codes(table: InputTable, at: int, words: set[str], codes: list[float]) -> int:
     cells = table.cells[at]
     before = np.count_nonzero(cells)
     try:

@@ -13,7 +13,7 @@ from refold.io.delimited import Row
 from refold.io.tables.cleaning import MissingCodes, clean, empty_errors, error_columns
 from refold.io.tables.header import find_header
 from refold.io.tables.sources import ROWS_SEARCHED, check_size, open_source
-from refold.io.tables.table import Table
+from refold.io.tables.table import InputTable
 from refold.io.text import folded
 
 _TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
@@ -28,7 +28,7 @@ def read_table(
     decimal: str | None = None,
     missing: MissingCodes = (),
     verbatim: Iterable[str] = (),
-) -> Table:
+) -> InputTable:
     """Read the table in a file, past any title above it and any empty rows.
 
     `expected` names columns that the header should have, which helps to find it. `decimal` is
@@ -53,7 +53,7 @@ def read_table(
 
 def _table(
     path: Path, header: Row, body: Iterable[Row], separator: str, decimal: str | None
-) -> Table:
+) -> InputTable:
     names = header.cells
     needed = max(index for index, name in enumerate(names) if name) + 1
     numbers: list[int] = []
@@ -81,7 +81,7 @@ def _table(
     unnamed = [i + 1 for i, name in enumerate(names) if not name and (grid[i] != "").any()]
     if len(named) < len(names):
         grid = grid[named]
-    table = Table(path, [names[i] for i in named], grid, numbers, unnamed, separator, decimal)
+    table = InputTable(path, [names[i] for i in named], grid, numbers, unnamed, separator, decimal)
     table.notes.extend(
         empty_errors(table, at, errors[column])
         for at, column in enumerate(named)

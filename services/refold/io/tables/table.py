@@ -24,11 +24,11 @@ from refold.io.numbers import (
 from refold.io.tables.missing_codes import suspected_codes
 from refold.io.text import folded
 
-__all__ = ["Table", "is_missing", "is_number"]
+__all__ = ["InputTable", "is_missing", "is_number"]
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class InputTable:
     """Columns are looked up without regard to case or spacing, unless two differ only so."""
 
     path: Path
@@ -43,7 +43,7 @@ class Table:
     def __len__(self) -> int:
         return len(self.row_numbers)
 
-    def keeping(self, rows: Sequence[int]) -> "Table":
+    def keeping(self, rows: Sequence[int]) -> "InputTable":
         numbers = [self.row_numbers[row] for row in rows]
         return replace(self, cells=self.cells[:, list(rows)], row_numbers=numbers)
 

@@ -9,7 +9,7 @@ import numpy as np
 from refold.arrays import Floats
 from refold.errors import InputError
 from refold.io.numbers import Quantity, common_unit
-from refold.io.tables import Table
+from refold.io.tables import InputTable
 from refold.io.tables.table import is_missing, is_number
 from refold_tasks.runtime.feature_set import FeatureTable
 from refold_tasks.study.cohort import TRUTHS, label
@@ -24,7 +24,7 @@ _MEANS_NO = re.compile(r"(n|no(n|ne|t|rmal)?|ne\w*|n?0|absent|false|kein\w*)\b|-
 _MOST_MARKS, _MANY_BLANKS = 5, 0.4
 
 
-def is_mark_or_blank(table: Table, name: str, *, is_categorical: bool = False) -> bool:
+def is_mark_or_blank(table: InputTable, name: str, *, is_categorical: bool = False) -> bool:
     """Whether a gap may mean no: beside one mark such as yes or 1, or words of which none says no.
 
     The gaps among the several levels of a column that `is_categorical` are missing values.
@@ -44,7 +44,7 @@ def is_mark_or_blank(table: Table, name: str, *, is_categorical: bool = False) -
     return only_ticks or column.count("") >= _MANY_BLANKS * len(column)
 
 
-def unit_coding(table: Table, name: str) -> Coding:
+def unit_coding(table: InputTable, name: str) -> Coding:
     return {"unit": unit} if (unit := common_unit(table.text(name))) else None
 
 
@@ -52,7 +52,7 @@ def levels_in(coding: Coding) -> list[str]:
     return coding if isinstance(coding, list) else []
 
 
-def labels_of(table: Table, name: str, *, as_written: bool, blank_is_no: bool) -> Labels:
+def labels_of(table: InputTable, name: str, *, as_written: bool, blank_is_no: bool) -> Labels:
     spell = str if as_written else label
     cells = table.text(name)
     labels = {cell: None if is_missing(cell) else spell(cell) for cell in set(cells)}
@@ -68,7 +68,7 @@ def levels_of(labels: Labels) -> list[str]:
     return sorted(levels, key=lambda level: (level != BLANK, level))
 
 
-def days_in(table: Table, name: str) -> Floats | None:
+def days_in(table: InputTable, name: str) -> Floats | None:
     """Days since 1970, if the column holds dates written year first, which read only one way."""
     cells = table.text(name)
     try:
@@ -82,7 +82,7 @@ def _days(cell: str) -> float:
     return (datetime.fromisoformat(cell).replace(tzinfo=None) - _DAY_ZERO) / timedelta(days=1)
 
 
-def numbers_in(table: Table, name: str, coding: Coding = None) -> Floats:
+def numbers_in(table: InputTable, name: str, coding: Coding = None) -> Floats:
     wanted = coding["unit"] if isinstance(coding, dict) else ""
     unit = wanted and common_unit(table.text(name))
     if unit and Quantity("", unit).unit_key != Quantity("", wanted).unit_key:

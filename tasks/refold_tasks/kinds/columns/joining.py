@@ -9,7 +9,7 @@ import numpy as np
 
 from refold.arrays import Bools, Ints
 from refold.errors import InputError
-from refold.io.tables import Table
+from refold.io.tables import InputTable
 from refold.io.text import folded
 from refold.phrases import listed
 from refold_tasks.study.identifiers import spelling
@@ -18,19 +18,19 @@ _PYRADIOMICS_INPUTS = "image", "mask", "label", "label_channel"
 
 
 class Joined(NamedTuple):
-    table: Table  # the rows that the cohort has, in its order
+    table: InputTable  # the rows that the cohort has, in its order
     rows: Ints  # the case of each
     strangers: list[str]  # the ids that only the table has
 
 
-def pyradiomics_extras(table: Table) -> set[str]:
+def pyradiomics_extras(table: InputTable) -> set[str]:
     """The columns of PyRadiomics' batch output that describe its input and itself, folded."""
     extras = {name for name in map(folded, table.names) if name.startswith("diagnostics_")}
     is_output = extras or (table.has("Image") and table.has("Mask"))
     return extras.union(_PYRADIOMICS_INPUTS) if is_output else set()
 
 
-def is_pyradiomics_output(table: Table) -> bool:
+def is_pyradiomics_output(table: InputTable) -> bool:
     """Beyond doubt, as it must be where the table holds a cohort's other columns too."""
     diagnosed = any(folded(name).startswith("diagnostics_") for name in table.names)
     return diagnosed and table.has("Image") and table.has("Mask")
@@ -40,7 +40,7 @@ def is_pyradiomics_feature(name: str) -> bool:
     return bool(re.search(r"_(shape(2D)?|firstorder|gl[a-z]{1,2}m|ngtdm)_", name))
 
 
-def extracted_rows(table: Table) -> Bools:
+def extracted_rows(table: InputTable) -> Bools:
     """PyRadiomics writes a row for a case that failed, with only its input."""
     outputs = [folded(name).startswith("diagnostics_") for name in table.names]
     filled = (table.cells[outputs] != "").any(axis=0)
@@ -52,7 +52,7 @@ def _loosely(name: str) -> str:
     return re.sub(r"(?<!\d)0+(?=\d)", "", spelling(name))
 
 
-def _rows_by_id(table: Table, column: str) -> dict[str, int]:
+def _rows_by_id(table: InputTable, column: str) -> dict[str, int]:
     rows: dict[str, int] = {}
     for row, cell in enumerate(table.text(column)):
         if not cell:
@@ -66,7 +66,7 @@ def _rows_by_id(table: Table, column: str) -> dict[str, int]:
     return rows
 
 
-def join(table: Table, column: str, ids: Sequence[str]) -> Joined:
+def join(table: InputTable, column: str, ids: Sequence[str]) -> Joined:
     """Ids must be equal. Those that are nearly so stop the join, since 07 and 7 may be two."""
     row_of, known = _rows_by_id(table, column), set(ids)
     strangers = [name for name in row_of if name not in known]

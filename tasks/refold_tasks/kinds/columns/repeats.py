@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from refold.errors import InputError
-from refold.io.tables import Table, sheet_if_present
+from refold.io.tables import InputTable, sheet_if_present
 from refold.io.tables.missing_codes import suspected_codes
 from refold.phrases import listed
 from refold.statistics.robustness import icc
@@ -27,7 +27,7 @@ class RepeatedTables:
     settings: ColumnSettings
     columns: list[str]
     first: FeatureTable  # with a row for every case of the cohort
-    tabulate: Callable[[Table], FeatureTable]
+    tabulate: Callable[[InputTable], FeatureTable]
 
     def _opened(self, written: str) -> OwnTable:
         """It is read as the table that it repeats."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from refold.arrays import Bools, Floats, Ints
 from refold.errors import InputError, did_you_mean
-from refold.io.tables import Table
+from refold.io.tables import InputTable
 from refold.io.tables.missing_codes import suspected_codes
 from refold.io.text import folded, is_pattern, matching
 from refold.phrases import listed
@@ -78,7 +78,7 @@ class ColumnFeatures(FeatureSet[ColumnSettings]):
         cohort, own = self.job.cohort, self._own
         return cohort if own is None else cohort.part(own.joined.rows, own.joined.table)
 
-    def joined_column(self, job: Job, column: str) -> tuple[Table, Ints] | None:
+    def joined_column(self, job: Job, column: str) -> tuple[InputTable, Ints] | None:
         if self._own is None or folded(column) not in self.learnt["joined"]:
             return None
         joined = self._own.joined if job is self.job else self._own.for_new_cases(job, [column])
@@ -142,7 +142,7 @@ class ColumnFeatures(FeatureSet[ColumnSettings]):
         names = list(names)
         return {names[at] for each in getattr(self.settings, key) for at in matching(each, names)}
 
-    def _labels(self, table: Table, name: str) -> Labels:
+    def _labels(self, table: InputTable, name: str) -> Labels:
         return labels_of(
             table,
             name,
@@ -183,12 +183,12 @@ class ColumnFeatures(FeatureSet[ColumnSettings]):
             for name in self.columns
         }
 
-    def _encoded(self, table: Table, name: str, coding: Coding) -> dict[str, Floats]:
+    def _encoded(self, table: InputTable, name: str, coding: Coding) -> dict[str, Floats]:
         if isinstance(coding, list):
             return indicators_in(name, self._labels(table, name), coding)
         return {name: numbers_in(table, name, coding)}
 
-    def _tabulate(self, table: Table, coding: dict[str, Coding]) -> FeatureTable:
+    def _tabulate(self, table: InputTable, coding: dict[str, Coding]) -> FeatureTable:
         blocks = [
             (self._encoded(table, n, each), isinstance(each, list)) for n, each in coding.items()
         ]

@@ -6,7 +6,7 @@ import numpy as np
 
 from refold.arrays import Floats, Ints
 from refold.errors import InputError
-from refold.io.tables import Table
+from refold.io.tables import InputTable
 from refold.shapes.landmarks.geometry import (
     coordinate_names,
     in_other_units,
@@ -30,7 +30,7 @@ def columns_of(phase: Columns, dimensions: int) -> list[str]:
     return phase if isinstance(phase, list) else [phase + n for n in coordinate_names(dimensions)]
 
 
-def _columns_in(table: Table, phase: Columns) -> list[str]:
+def _columns_in(table: InputTable, phase: Columns) -> list[str]:
     in_3d = any(table.has(name) for name in columns_of(phase, 3)[2::3])
     columns = columns_of(phase, 2 + in_3d)
     if isinstance(phase, str) and not any(map(table.has, columns)):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from refold.arrays import Ints
 from refold.errors import InputError
-from refold.io.tables import Table
+from refold.io.tables import InputTable
 from refold.io.tables.table import is_missing
 from refold.io.text import folded
 from refold.model_selection.cases import SideColumns
@@ -27,7 +27,7 @@ MAX_BATCHES = 200
 _GIVING_AWAY = Suspicion.OUTCOME, Suspicion.ONE_CLASS, Suspicion.FOLLOW_UP, Suspicion.GAPS
 
 
-def table_with(model: FeatureAnalysis[Any], job: Job, column: str) -> tuple[Table, Ints]:
+def table_with(model: FeatureAnalysis[Any], job: Job, column: str) -> tuple[InputTable, Ints]:
     """The cohort's table, or else a joined one with this column; and the case of each row."""
     if not job.cohort.table.has(column):
         for features in model.job.feature_sets.values():
