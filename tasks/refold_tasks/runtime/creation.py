@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -111,8 +110,7 @@ def find_case_inputs(job: Job, base: Path, only: list[FeatureSet[Any]] | None = 
     paths, keys = [path for path, _ in members.values()], list(members)
     check_buckets(paths)
     at_once = _FILES_AT_ONCE if any(map(is_remote, paths)) else max(len(keys), 1)
-    # Readers silence warnings for a while, and threads that take turns at that never restore them.
-    with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
+    with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
         for batch in (keys[start : start + at_once] for start in range(0, len(keys), at_once)):
             found = pool.map(lambda key: Input.at(*members[key]), batch)
             job.case_inputs.update(zip(batch, found, strict=True))

@@ -1,12 +1,12 @@
 """Opening DICOM files, without letting a header's text into any message."""
 
-import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from refold.errors import InputError
+from refold.io.dicom.silence import restore, silence
 
 MAX_DICOM_BYTES = 2**31
 PIXEL_TAGS = (0x7FE00010, 0x7FE00008, 0x7FE00009)
@@ -16,18 +16,21 @@ _PREAMBLE = 128
 # A file without the preamble starts with group 2 or group 8, in either byte order.
 _FIRST_GROUPS = (b"\x02\x00", b"\x08\x00", b"\x00\x08")
 _LONGEST_VALUE_KEPT = 1024
+_STATED_CLASS, _TRANSFER_SYNTAX = 0x00020002, 0x00020010
 
 
 @contextmanager
 def parsing(path: Path) -> Iterator[None]:
     """Report any pydicom error as a damaged file, since its own message may quote patient data."""
+    token = silence()
     try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
+        yield
     except (InputError, MemoryError):
         raise
     except Exception:
         raise damaged(path) from None
+    finally:
+        restore(token)
 
 
 def damaged(path: Path) -> InputError:
@@ -73,15 +76,17 @@ def read_dataset(path: Path) -> Any:
 
 
 def stated_class(path: Path) -> str:
-    """The SOP class that a damaged file's first bytes still name, if they do."""
-    from pydicom.filereader import read_file_meta_info
+    """The SOP class that a file's first bytes name, if they do. The rest may be damaged."""
+    from pydicom.filereader import data_element_generator, read_preamble
 
-    try:
-        with parsing(path):
-            meta = read_file_meta_info(path)
-            return str(meta.MediaStorageSOPClassUID) if "TransferSyntaxUID" in meta else ""
-    except InputError:
-        return ""
+    with suppress(InputError), parsing(path), path.open("rb") as file:
+        read_preamble(file, force=False)
+        elements = data_element_generator(file, False, True, lambda tag, *_: tag >> 16 != 2)
+        meta = {int(element.tag): element.value for element in elements}
+        # The class is whole if a later field is there.
+        if _TRANSFER_SYNTAX in meta:
+            return str(meta[_STATED_CLASS].decode("latin-1").strip("\0 "))
+    return ""
 
 
 def _is_cut_short(last: Any, size: int) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -133,6 +133,7 @@ def read_object(path: Path) -> DicomObject:
     return found
 
 
+@lru_cache(maxsize=256)
 def is_image_class(sop_class: str) -> bool:
     from pydicom.uid import UID
 
