@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := $(shell command -v uv || echo .tools/bin/uv)
 INSTALL := $(UV) pip install --quiet --python .venv --compile-bytecode --constraint constraints.txt
+# An editable install leaves Refold's own source to be compiled at each start, if Python may not save it.
+COMPILE := $(BIN)/python -m compileall -q services tasks workers client
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
@@ -46,8 +48,10 @@ pins: | $(UV)
 
 .venv/.installed: pyproject.toml constraints.txt | .venv/pyvenv.cfg $(UV)
 	$(INSTALL) --editable .
+	$(COMPILE)
 	touch $@
 
 .venv/.installed-dev: pyproject.toml constraints.txt | .venv/pyvenv.cfg $(UV)
 	$(INSTALL) --editable '.[dev]'
+	$(COMPILE)
 	touch $@ .venv/.installed

@@ -9,9 +9,11 @@ from refold_tasks.runtime.execute import execute
 from refold_tasks.store.faults import SetupFault
 from refold_tasks.store.jobs import JobFolder, Task
 from refold_tasks.store.opening import open_store
+from refold_workers.machine import trim_overheads
 
 
 def serve() -> None:
+    trim_overheads()
     # Whatever a library prints must not be taken for an answer.
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)

@@ -7,6 +7,7 @@ with ending_quietly_on_interrupt():
 
     from refold_client.cli import cluster, models, results, scan, studies
     from refold_client.cli.common import Commands, shared_options
+    from refold_workers.machine import trim_overheads
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -17,6 +18,7 @@ def main() -> None:
 
     Exit status: 0 done; 1 the job failed; 2 bad input; 3 done, but some cases failed.
     """
+    trim_overheads()
 
 
 for _module in (scan, studies, results, models, cluster):
