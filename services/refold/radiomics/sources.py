@@ -48,7 +48,7 @@ class Sources:
     """`image` is as it was given, or opens a DICOM series, or is a plan whose doses are added."""
 
     image: ImageSource | Callable[[], Stack] | PlanFiles
-    mask_source: ImageSource
+    mask_source: ImageSource | StructureFile
     settings: RadiomicsSettings
     quantity: Quantity | None = None
     notes: tuple[str, ...] = ()
@@ -118,7 +118,8 @@ def _in_folder(folder: Path, settings: RadiomicsSettings) -> Sources:
     if settings.dicom_modality == "RTDOSE" and settings.series is None:
         return _plan_dose(contents, settings)
     pair = choose_pair(contents, settings)
-    return _of_series(contents, pair.series, pair.outlines.path, settings, pair.notes)
+    mask = contents.structure_set(pair.outlines.path) or pair.outlines.path
+    return _of_series(contents, pair.series, mask, settings, pair.notes)
 
 
 def _plan_dose(contents: Contents, settings: RadiomicsSettings) -> Sources:
@@ -155,13 +156,13 @@ def _named(
         # is not.
         return Sources(image, mask, settings)
     series = choose_image(contents, settings, drawn.source.references if drawn else None)
-    return _of_series(contents, series, mask, settings)
+    return _of_series(contents, series, drawn or mask, settings)
 
 
 def _of_series(
     contents: Contents,
     series: Series,
-    mask: ImageSource,
+    mask: ImageSource | StructureFile,
     settings: RadiomicsSettings,
     notes: tuple[str, ...] = (),
 ) -> Sources:

@@ -2,7 +2,7 @@
 
 import io
 from abc import abstractmethod
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -162,6 +162,18 @@ class CaseFeatures(FeatureSet[S]):
         numbers = {role: values[row] for role, values in self._numbers.items()}
         return Case(paths, {role: value for role, value in numbers.items() if not np.isnan(value)})
 
+    def from_headers(self, row: int, look: Callable[[Case], Any]) -> Any:
+        """The JSON that `look` finds in a case's files. The study's next run need not look."""
+        inputs = self.inputs(row)
+        if not all(found.stamp for found in inputs.values()):
+            return look(self.case(row))
+        question = [
+            [type(self).__name__, look.__name__, self.settings.model_dump(mode="json")],
+            [self.job.study_inputs[name].sha256 for name in self.settings.study_files()],
+            {role: (found.sha256, found.stamp) for role, found in inputs.items()},
+        ]
+        return self.job.findings.answer(question, lambda: look(self.case(row)))
+
     def faults(self, headers: bool = False) -> list[Problem]:
         """The cases that are sure to fail, as far as their paths or their headers show."""
         faults = []
@@ -246,6 +258,8 @@ class CaseFeatures(FeatureSet[S]):
 
     def _check_unchanged(self, found: Input) -> None:
         path = self.job.locate(found)
+        if found.is_untouched(path, self.files):
+            return
         now = Input.at(path, self.files)
         if now.sha256 == found.sha256:
             return

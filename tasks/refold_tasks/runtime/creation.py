@@ -15,6 +15,7 @@ from refold.io.tables import InputTable, sheet_if_present
 from refold.io.text import read_bytes
 from refold_tasks.runtime.case_features import CaseFeatures
 from refold_tasks.runtime.feature_set import FeatureSet
+from refold_tasks.runtime.findings import Findings
 from refold_tasks.runtime.job import Job
 from refold_tasks.runtime.recovery import is_settled
 from refold_tasks.runtime.steps import Skipped
@@ -72,6 +73,7 @@ def _prepared(source: Source, store: StoreLocation) -> Job:
     cohort = read_cohort(table, study.cohort, study.has_one_table)
     test = read_test_rows(table, study.cohort, cohort)
     job = Job(study, cohort, open_store(store), data_root(), test=test)
+    job.findings = Findings(job.store, study.name)
     for written in (study.cohort.table, *named):
         found = job.study_inputs[written] = Input.at(source.locate(written))
         if found.error:
@@ -129,12 +131,14 @@ def create(
     job = prepare(given, store)
     folder = job.folder
     if is_settled(folder):
+        job.findings.keep()
         return folder
     admit(job)
     earlier = {}
     with suppress(Damaged):
         earlier = folder.record()
     folder.store.create()
+    job.findings.keep()
     with noting_writes() as inputs:
         write_bytes(folder.path / "inputs" / "study.toml", read_bytes(Source.of(given).path))
         write_json(folder.path / "inputs" / "cohort.json", job.cohort.stored(), indent=None)

@@ -11,6 +11,7 @@ from refold.errors import InputError, did_you_mean
 from refold.io.text import folded
 from refold.settings import Settings
 from refold_tasks.registry import CLOSING_STEPS, KINDS
+from refold_tasks.runtime.findings import Findings
 from refold_tasks.store.base import Store
 from refold_tasks.store.files import Arrays, Damaged
 from refold_tasks.store.jobs import JobFolder
@@ -35,6 +36,7 @@ class Job:
     is_test: bool = False  # `cohort` is those rows, and so the study's own files hold its cases
     learnt: dict[str, Any] | None = None  # by stage, where a model's file stands in for results
     extracted: dict[str, list[Arrays]] = field(default_factory=dict)  # of new cases, by stage
+    findings: Findings = field(default_factory=Findings)
 
     def with_cases(self, cohort: Cohort) -> "Job":
         """For new cases. Their problems are a list of its own, which steps add to."""

@@ -13,6 +13,7 @@ from refold.io.dicom.segmentation import Segmentation
 from refold.io.dicom.stacks import Stack
 from refold.io.dicom.structure_set import StructureSet
 from refold.io.dicom.values import scale_of
+from refold.io.stamps import stamp_of
 
 _REMEMBERED_FOLDERS = 2000
 
@@ -74,40 +75,52 @@ class Contents:
     def relative(self, path: Path) -> str:
         return os.path.relpath(path, self.root if self.root.is_dir() else self.root.parent)
 
+    def structure_set(self, path: Path) -> StructureSet | None:
+        """The RTSTRUCT file at `path`, if it is still open from indexing."""
+        latest = _latest.get(self)
+        return latest.structure_sets.get(path) if latest else None
+
     def stack(self, series: Series) -> Stack:
         """The series with its headers, for which no other file is read."""
         if series.fault:
             raise InputError(series.fault)
         latest = _latest.get(self)
-        for stack in (latest or read_index(self.root, sorted(series.files))).stacks:
+        index = latest.index if latest else read_index(self.root, sorted(series.files))
+        for stack in index.stacks:
             if (stack.source.path, stack.frames[0].index) == (series.files[0], series.first_frame):
                 return stack
         raise InputError(f"{series.files[0]} changed while it was being read. Try again.")
 
 
+@dataclass(frozen=True)
+class _Opened:
+    index: Index
+    structure_sets: dict[Path, StructureSet]
+
+
 # The headers of the folder that was indexed last, whose image is usually wanted next.
-_latest: dict[Contents, Index] = {}
+_latest: dict[Contents, _Opened] = {}
 
 
 def read_contents(root: Path, files: list[Path] | None = None) -> Contents:
     """The contents of a folder, or of these `files` of it. Unchanged files are indexed once."""
-    stamps = []
-    for path in files_under(root) if files is None else files:
-        state = path.stat()
-        stamps.append((str(path), state.st_ino, state.st_size, state.st_ctime_ns))
-    return _indexed(root, tuple(stamps))
+    files = files_under(root) if files is None else files
+    return _indexed(root, tuple(files), stamp_of(files).digest)
 
 
 @lru_cache(_REMEMBERED_FOLDERS)
-def _indexed(root: Path, stamps: tuple[tuple[str, int, int, int], ...]) -> Contents:
+def _indexed(root: Path, files: tuple[Path, ...], _stamp: str) -> Contents:
     _latest.clear()
-    index = read_index(root, [Path(stamp[0]) for stamp in stamps])
+    index = read_index(root, files)
     lost = [file.path for file in index.unreadable if not is_image_class(file.sop_class)]
     damaged = [str(file.error) for file in index.unreadable if _may_be_contours(file.sop_class)]
-    plans, outlines = index.of("RTDOSE", "RTPLAN"), []
+    plans, outlines, structure_sets = index.of("RTDOSE", "RTPLAN"), [], {}
     for each in index.of("RTSTRUCT", "SEG"):
         try:
-            outlines.append(_outlines(each, plans))
+            file = StructureSet(each) if each.modality == "RTSTRUCT" else Segmentation(each)
+            outlines.append(_outlines(each, file, plans))
+            if isinstance(file, StructureSet):
+                structure_sets[each.path] = file
         except InputError as error:
             damaged.append(str(error))
     used = [stack.source for stack in index.stacks] + index.of("RTSTRUCT", "SEG")
@@ -119,7 +132,7 @@ def _indexed(root: Path, stamps: tuple[tuple[str, int, int, int], ...]) -> Conte
         frozenset(each.patient for each in used) - {""},
         tuple(damaged),
     )
-    _latest[contents] = index
+    _latest[contents] = _Opened(index, structure_sets)
     return contents
 
 
@@ -152,8 +165,9 @@ def _series(stack: Stack, index: Index) -> Series:
     )
 
 
-def _outlines(source: DicomObject, plans: list[DicomObject]) -> Outlines:
-    file = StructureSet(source) if source.modality == "RTSTRUCT" else Segmentation(source)
+def _outlines(
+    source: DicomObject, file: StructureSet | Segmentation, plans: list[DicomObject]
+) -> Outlines:
     regions = file.closed() if isinstance(file, StructureSet) else file.filled
     names = [name for name, is_region in zip(file.shown, regions, strict=True) if is_region]
     return Outlines(

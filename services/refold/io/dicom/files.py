@@ -82,7 +82,7 @@ def stated_class(path: Path) -> str:
     with suppress(InputError), parsing(path), path.open("rb") as file:
         read_preamble(file, force=False)
         elements = data_element_generator(file, False, True, lambda tag, *_: tag >> 16 != 2)
-        meta = {int(element.tag): element.value for element in elements}
+        meta: dict[int, Any] = {int(element.tag): element.value for element in elements}
         # The class is whole if a later field is there.
         if _TRANSFER_SYNTAX in meta:
             return str(meta[_STATED_CLASS].decode("latin-1").strip("\0 "))

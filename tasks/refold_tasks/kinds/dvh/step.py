@@ -94,9 +94,11 @@ class DvhFeatures(CaseFeatures[DvhSettings]):
         found: dict[str, list[str]] = {}
         for row, name in enumerate(() if self.settings.export else self.job.cohort.ids):
             with suppress(InputError):
-                files = plan_files(**self.case(row).paths, dose_type=self.settings.dose_type)
-                found.setdefault(files.dose_type, []).append(name)
+                found.setdefault(self.from_headers(row, self._dose_type), []).append(name)
         return found
+
+    def _dose_type(self, case: Case) -> str:
+        return plan_files(**case.paths, dose_type=self.settings.dose_type).dose_type
 
     def check(self) -> None:
         super().check()

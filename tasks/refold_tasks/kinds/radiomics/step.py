@@ -89,9 +89,12 @@ class RadiomicsFeatures(CaseFeatures[RadiomicsSet]):
                 image = self.inputs(row).get("image")
                 if image and image.path.lower().endswith(_NOT_DICOM):
                     continue
-                if quantity := self._sources(self.case(row)).quantity:
-                    found[name] = quantity
+                if quantity := self.from_headers(row, self._quantity):
+                    found[name] = Quantity(*quantity)
         return found
+
+    def _quantity(self, case: Case) -> list[str]:
+        return list(self._sources(case).quantity or ())
 
     def suited_settings(self) -> RadiomicsSet:
         units = {quantity.unit for quantity in self.image_quantities.values()}
