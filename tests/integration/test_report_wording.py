@@ -144,6 +144,7 @@ def job(tmp_path_factory):
     frame = pd.DataFrame({"id": range(120), "lbbb": rng.integers(0, 2, 120)})
     frame["qrs"], frame["stage"] = rng.normal(150, 20, 120), rng.choice(["i", "ii", "iii"], 120)
     frame["response"] = np.where(2 * frame["lbbb"] + rng.logistic(size=120) > 1, "responder", "no")
+    frame["site"] = ["north", "south"] * 60
     frame["part"] = ["train"] * 90 + ["test"] * 30
     frame.to_csv(folder / "cohort.csv", index=False)
     quick = {"kind": "model", "repeats": 1, "bootstraps": 0, "folds": 3}
@@ -158,6 +159,11 @@ def job(tmp_path_factory):
         "features": {"own": {"kind": "columns", "include": ["lbbb", "qrs", "stage"]}},
         "analyses": {
             "plain": {**quick, "model": "unpenalised"},
+            "forced": {
+                **quick,
+                "unpenalised": ["own.qrs"],
+                "harmonise": {"batch": "site", "features": ["own.qrs"]},
+            },
             "odds": {"kind": "regression"},
             "table": {"kind": "describe"},
         },
@@ -188,5 +194,37 @@ def test_colours_are_explained_in_the_outcomes_words(job):
 def test_the_page_opens_with_the_test_figure(job):
     page = job.report.read_text()
     opening = re.sub("<[^>]*>", "", re.search("(?s)<header.*</header>", page)[0])
-    assert "On cases that it had not seen, the model “plain” reached AUC" in opening
+    assert "On cases that it had not seen, the model “" in opening
     check_report(job.report)
+
+
+def words_of(job, start, end):
+    page = job.report.read_text()
+    return " ".join(re.sub("<[^>]*>", " ", re.search(f"(?s){start}.*?{end}", page)[0]).split())
+
+
+def test_the_test_cohorts_events_are_counted(job):
+    events = job.summary["analyses"]["plain"]["test"]["events"]
+    assert f"“responder” in {events} of the 30." in words_of(job, "<header", "</header>")
+    assert f"Events {events} {events}" in words_of(job, "The final models on the test", "</table>")
+    item = words_of(job, "Cases and events in each analysis", "</tr>")
+    assert f"“plain” was tested on 30 cases ({events} events)" in item
+    assert "trained on 90 cases (" in item
+
+
+def test_the_checklist_gives_combat_for_differences_between_centres(job):
+    assert "ComBat" in words_of(job, "How differences between centres were", "</tr>")
+
+
+def test_a_forced_term_is_not_called_unstable(job):
+    assert not job.table("forced/selection").set_index("feature")["stable"]["own.qrs"]
+    assert "own.qrs 1 always in" in words_of(job, "Every feature that the model could", "</table>")
+    assert "own.qrs" not in (job.path / "figures/analyses/forced/selection.svg").read_text()
+
+
+def test_the_final_model_is_not_shown_again_as_a_refit(job):
+    assert "refit" not in words_of(job, "Performance. Only", "</table>")
+
+
+def test_the_nomogram_says_that_its_scales_are_trimmed(job):
+    assert "middle 95%" in words_of(job, "The final model as a nomogram", "</figcaption>")

@@ -49,7 +49,7 @@ Topic = Literal[
     "imbalance", "selection", "algorithm", "validation", "centres", "measures", "uncertainty",
     "threshold", "selected", "final_model", "performance", "centre_results", "explanation",
     "comparison_method", "comparison", "clinical_comparison", "test_method", "test_cohort",
-    "test_performance", "updating", "updated",
+    "test_performance", "updating", "updated", "counts", "harmonising",
 ]  # fmt: skip
 
 

@@ -18,7 +18,7 @@ class OutcomeGroup(NamedTuple):
     ids: list[str]
 
 
-def described(target: Target) -> str:
+def described(target: Target, cohort: str = "the cohort's") -> str:
     """Words that follow the outcome's name."""
     if target.kind == "continuous":
         low, median, high = map(shown, np.quantile(target.values, [0, 0.5, 1]).tolist())
@@ -26,9 +26,9 @@ def described(target: Target) -> str:
     counts = [f"“{name}” in {rows.sum()}" for name, rows in target.categories().items()]
     if target.kind == "survival":
         events = target.counts()["events"]
-        return f"happened during follow-up in {events} of the cohort's {len(target)}"
+        return f"happened during follow-up in {events} of {cohort} {len(target)}"
     shown_counts = listed(counts, len(counts)) if len(counts) > 2 else counts[-1]
-    return f"is {shown_counts} of the cohort's {len(target)}"
+    return f"is {shown_counts} of {cohort} {len(target)}"
 
 
 def positive_class(results: Results) -> str:

@@ -59,14 +59,14 @@ TRIPOD_AI = (
     ),
     Item("11", "Missing values", ("missing_data",), "Why values were missing."),
     Item("12a", "Which cases trained and which tested", ("validation", "test_method")),
-    Item("12b", "How predictors were scaled or transformed", ("scaling",)),
+    Item("12b", "How predictors were scaled or transformed", ("harmonising", "scaling")),
     Item(
         "12c",
         "The kind of model, its tuning and its internal validation",
         ("algorithm", "selection", "validation"),
         "Why this kind of model.",
     ),
-    Item("12d", "How differences between centres were dealt with", ("centres",)),
+    Item("12d", "How differences between centres were dealt with", ("harmonising", "centres")),
     Item(
         "12e",
         "How performance was measured",
@@ -120,8 +120,7 @@ TRIPOD_AI = (
     Item(
         "21",
         "Cases and events in each analysis",
-        ("flow", "outcome", "sample_size"),
-        "The events among any test cases.",
+        ("flow", "outcome", "counts", "sample_size"),
     ),
     Item(
         "22", "The model in full", ("final_model",), "Where readers can get it, and on what terms."
@@ -195,11 +194,16 @@ CLEAR = (
     Item("29", "Missing values", ("missing_data",), "Why values were missing."),
     Item("30", "Unequal classes", ("outcome", "imbalance")),
     Item("31", "How far features depend on the outline", ("reliability",)),
-    Item("32", "How features were scaled", ("scaling",)),
+    Item("32", "How features were scaled", ("harmonising", "scaling")),
     Item("33", "How the features were thinned out", ("selection", "reliability")),
     Item("34", "The kind of model", ("algorithm", "software")),
     Item("35", "How it was trained and tuned", ("algorithm", "validation")),
-    Item("36", "Confounding", ("centres",), "Other confounders, and what was done about them."),
+    Item(
+        "36",
+        "Confounding",
+        ("harmonising", "centres"),
+        "Other confounders, and what was done about them.",
+    ),
     Item(
         "37",
         "How the final model was picked",

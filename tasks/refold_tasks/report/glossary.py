@@ -76,6 +76,34 @@ GLOSSARY = {
     "deviance": "A measure of how badly predictions fit the outcomes, so lower is better.",
     "selection frequency": "How often a feature is chosen when the model is fitted again to other "
     "samples of the cohort.",
+    "stable feature": "A feature that is chosen in most fits to resampled cases, and passes a "
+    "check against being chosen by chance.",
+    "stability index": "How far fits to resampled cases choose the same features, where 0 is "
+    "chance and 1 is always the same.",
+    "frequent refit": "The model fitted again to all training cases, with only the features that "
+    "were often selected; nothing validates it.",
+    "out-of-bag": "Predicted by those trees of a forest that were grown without that case.",
+    "permutation importance": "How much worse a forest predicts when one feature's values are "
+    "shuffled among the cases.",
+    "standard error": "How far an estimate typically moves from one cohort to another of the same "
+    "size.",
+    "DeLong": "DeLong's method gives the standard error of an AUC, or of the difference between "
+    "two AUCs on the same cases.",
+    "Wilson": "Wilson's interval is one for a share, which stays between 0 and 1 even with few "
+    "cases.",
+    "Wald": "Wald's interval is a coefficient plus and minus about two standard errors.",
+    "Riley": "Riley's criteria give the number of cases that a regression needs if it is not to "
+    "fit much noise.",
+    "imputation": "Filling in a missing value, here with the median of the training cases.",
+    "stratified": "Split so that each part has about the same mix of outcomes.",
+    "Uno's C": "A C-index up to a given time, weighted so that it does not depend on how long "
+    "cases were followed.",
+    "log-rank": "A test of whether the event comes sooner in one group than in another.",
+    "Schoenfeld": "Schoenfeld residuals show whether a feature's hazard ratio changes over time.",
+    "wavelet": "A filter that splits an image into its fine and its coarse patterns, along each "
+    "axis.",
+    "Mahalanobis": "A distance between cases that allows for how their measurements vary together.",
+    "Procrustes": "Moving and turning shapes until they lie as close to each other as they can.",
     "odds ratio": "The factor by which the odds of the outcome change with a step in a feature, "
     "where 1 is no change.",
     "hazard ratio": "The factor by which the rate of the event changes with a step in a feature, "

@@ -3,15 +3,12 @@
 import math
 from typing import Any
 
-_LONGEST_CELL = 400
-
 
 def shown(value: Any) -> str:
     if value is None or value != value:
         return "\N{EN DASH}"
     if not isinstance(value, float):
-        text = str(value)
-        return text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}…"
+        return str(value)
     return f"{value:,.0f}" if math.isfinite(value) and 100 <= abs(value) < 1e9 else f"{value:z.3g}"
 
 

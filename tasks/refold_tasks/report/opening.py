@@ -74,6 +74,12 @@ def outcome_in_words(job: Job) -> str:
     )
 
 
+def _test_outcome(job: Job) -> str:
+    if job.test is None or job.test.target is None:
+        return ""
+    return f"Among the test cases, the outcome {described(job.test.target, 'the')}."
+
+
 def cases_in_words(job: Job, summary: Mapping[str, Any]) -> str:
     cohort, used = job.cohort, f"{summary['cases']} {_used(job, summary)}"
     if absent := summary["cases_absent"]:
@@ -93,6 +99,7 @@ def cases_in_words(job: Job, summary: Mapping[str, Any]) -> str:
             f"Another {summary['test']['cases']}, chosen by “{test.column}”, were held out to test "
             "the final models, and appear only in the first section."
         )
+        sentences.append(_test_outcome(job))
     return " ".join(filter(None, sentences))
 
 

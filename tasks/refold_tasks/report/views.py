@@ -15,13 +15,21 @@ from refold_tasks.store.csvs import rows_of
 View = dict[str, Any]
 
 MOST_ROWS, MOST_CELLS = 20_000, 200_000  # of one table that the page holds
+_LONGEST_CELL = 400
+
+
+def _cell(value: Any, file: str | None) -> str:
+    if len(text := shown(value)) <= _LONGEST_CELL:
+        return text
+    return f"{text[:_LONGEST_CELL]}… (cut short{f'; all of it is in {file}' * bool(file)})"
 
 
 def table_view(table: Table, folder: str = "") -> View:
     rows = rows_of(table.columns)
     header = [str(name) for name in next(rows)]
     body = list(islice(rows, min(MOST_ROWS, MOST_CELLS // max(len(header), 1))))
-    texts = [[shown(value) for value in row] for row in body]
+    file = table.file and posixpath.normpath(posixpath.join(folder, table.file))
+    texts = [[_cell(value, file) for value in row] for row in body]
     return {
         "caption": table.caption,
         "header": header,
@@ -29,7 +37,7 @@ def table_view(table: Table, folder: str = "") -> View:
         "further": texts[table.most :],
         "beyond": sum(1 for _ in rows),
         "numeric": [not any(isinstance(row[at], str) for row in body) for at in range(len(header))],
-        "file": table.file and posixpath.normpath(posixpath.join(folder, table.file)),
+        "file": file,
     }
 
 

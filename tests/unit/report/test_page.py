@@ -24,6 +24,12 @@ def test_a_huge_table_is_bounded_and_counts_the_rest(columns, held):
     assert (len(view["rows"]), len(view["further"]), view["beyond"]) == (25, held - 25, 7)
 
 
+def test_a_long_cell_says_where_the_whole_is():
+    view = table_view(Table("", {"message": ["x" * 400, "x" * 401]}, "problems.csv"))
+    assert view["rows"][0] == ["x" * 400]
+    assert view["rows"][1][0].endswith("x… (cut short; all of it is in problems.csv)")
+
+
 def test_works_are_numbered_as_they_are_first_cited_and_the_rest_stays_text():
     references = References()
     text = references.linked(f"<b>{cite('tripod_ai')} \ue000none\ue001")

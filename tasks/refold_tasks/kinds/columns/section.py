@@ -25,7 +25,10 @@ def section(results: Results) -> Section:
         for name, reason in summary.get("suspicions", {}).items()
     ]
     if left_out := summary.get("columns_left_out"):
-        blocks.append(f"Columns that the study does not use: {listed(left_out, _MOST_SHOWN)}.")
+        blocks.append(
+            f"Columns that the study does not use: {listed(left_out, _MOST_SHOWN)}."
+            + " All are named in problems.csv." * (len(left_out) > _MOST_SHOWN)
+        )
     if summary["missing"]:
         missing = results.table("values.csv").iloc[:, 1:].isna().sum()
         missing = missing[missing > 0].sort_values(ascending=False, kind="stable")

@@ -87,6 +87,11 @@ class ModelSetup(FeatureAnalysis[ModelSettings]):
     def unpenalised(self) -> tuple[int, ...]:
         return self._columns(self._spelt_out(self.settings.unpenalised))
 
+    def unpenalised_among(self, names: Sequence[str]) -> set[str]:
+        """For the report, which knows the features' names without reading their values."""
+        patterns = self._spelt_out(self.settings.unpenalised)
+        return {names[at] for each in patterns for at in named(each, names)}
+
     def patterns(self) -> Iterator[tuple[str, str]]:
         """Each feature that a key names, after that key."""
         screen, harmonise = self.settings.screen, self.settings.harmonise

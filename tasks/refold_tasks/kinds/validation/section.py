@@ -41,15 +41,17 @@ class _Tested(Results):
 
 
 def _performance(models: list[_Tested]) -> Table:
-    labels, cells = {"Cases": "cases"}, {}
+    labels, cells = dict[str, str](), {}
     for model in models:
         view, found = view_of(model), model.summary
         keys = {view.measure.label: view.measure.key}
         keys |= view.measures({"calibration_in_the_large": True})[0]
         clinical = optional_table(model, "clinical_measures")
         below = set() if clinical is None else set(clinical["measure"])
+        counts = {key: f"{found[key]:,}" for key in ("cases", *view.target.counts())}
+        labels |= {key.capitalize(): key for key in counts}
         labels |= {label: key for label, key in keys.items() if key in set(found) - below}
-        cells[model.step.name] = {"cases": str(found["cases"])} | {
+        cells[model.step.name] = counts | {
             key: with_interval(
                 found.get(key),
                 found.get(f"{key}_low"),
@@ -146,13 +148,19 @@ def section(results: Results) -> Section:
         f"or in fitting. The error of the {view.measure.label} there was {view.fixed_error}"
         f"{view.error_source()}."
     )
+    aligned = ""
     if any(each.settings.harmonise for each in every):
-        methods += (
-            " In harmonising, any batch that a model had not learnt was aligned by its own test "
+        aligned = (
+            "In harmonising, any batch that a model had not learnt was aligned by its own test "
             f"cases' features, without their outcomes, if it had {LEAST_TO_ALIGN} cases."
         )
+    methods = f"{methods} {aligned}".strip()
     findings = [f"“{each.step.name}”: {summary['headlines'][each.step.stage]}" for each in every]
     facts: dict[Topic, str] = {"test_method": methods, "test_performance": " ".join(findings)}
+    facts["harmonising"] = aligned
+    facts["counts"] = " ".join(
+        f"“{each.step.name}” was tested on {view_of(each).counted}." for each in every
+    )
     if len(features):
         facts["test_cohort"] = _cohorts(features, file).caption
     opening = _answer(results, models) if models and testing.job.test else ""

@@ -36,17 +36,28 @@ def _selects(results: Results, selection: Any) -> bool:
     return bool(not takes_all and selection["frequency"].min() < 1)
 
 
+def _stable(results: Results, selection: Any) -> tuple[list[str], str]:
+    """The stable features that the model was free to leave out, and words that say so."""
+    forced = set(selection["feature"][selection["forced"]])
+    names = [name for name in results.summary["stable_features"] if name not in forced]
+    return names, " besides the unpenalised terms" * bool(forced)
+
+
 def _findings(results: Results, selection: Any) -> Iterator[str]:
-    summary, view = results.summary, view_of(results)
+    view = view_of(results)
     yield from doubts(results)
     if view.score("_centres") is not None:
         yield f"Leaving out one centre at a time gives {view.score('_centres'):.2f}."
     if not _selects(results, selection):
         return
-    if stable := summary["stable_features"]:
-        yield f"Stable features: {listed(stable)}."
+    stable, besides = _stable(results, selection)
+    if stable:
+        yield f"Stable features{besides}: {listed(stable)}."
     else:
-        yield "No feature is both selected in half of the fits and clearly tied to the outcome."
+        yield (
+            f"No feature{besides} is both selected in half of the fits and clearly tied to the "
+            "outcome."
+        )
 
 
 def _selection(results: Results, selection: Any) -> Block:
@@ -54,18 +65,20 @@ def _selection(results: Results, selection: Any) -> Block:
         return "This model does not tell which features it uses, so none has a selection frequency."
     if not _selects(results, selection):
         return "Every fit takes every usable feature, so there is no selection to draw."
-    top = selection[selection["frequency"] > 0].head(_SHOWN_FEATURES)
+    free = selection[~selection["forced"]]
+    top = free[free["frequency"] > 0].head(_SHOWN_FEATURES)
     if not len(top):
-        return "No fit selected any feature."
+        return f"No fit selected any feature{_stable(results, selection)[1]}."
     index = results.summary["stability_index"]
     sentences = [
-        f"The {len(top)} most often selected of {len(selection):,} features: for each, "
+        f"The {len(top)} most often selected of {len(free):,} features: for each, "
         f"{selection_meaning(results.settings)}.",
         effect_colours(results) * results.settings.learner.has_coefficients,
         "Noise that happens to fit a cohort is selected often too, so bars are solid only for "
         "stable features: those that reach 0.5 and are tied to the outcome alone, at a false "
         "discovery rate of 5%.",
-        "Unpenalised terms are in every fit." * bool(results.settings.unpenalised),
+        "Unpenalised terms are in every fit, and are not drawn."
+        * bool(results.settings.unpenalised),
         "Diamonds: by the published protocol, optimistic." * results.settings.published,
         "" if index is None else f"Stability index {index:.2f}, from 0 for chance to 1.",
     ]
@@ -102,14 +115,17 @@ def _tuning(
         yield Figure(f"tuning_{name}", caption, draw, (HALF if trace is None else FULL, 2.5))
 
 
-def _results(results: Results, selects: bool) -> dict[Topic, str]:
+def _results(results: Results, selection: Any, selects: bool) -> dict[Topic, str]:
     summary, view = results.summary, view_of(results)
     facts: dict[Topic, str] = {"performance": results.step.result().headline or ""}
+    facts["counts"] = f"The model was trained on {view.counted}."
     if results.has_table("coefficients.csv"):
         facts["final_model"] = "Its section gives every coefficient, and the intercept."
     if selects:
-        stable = listed(summary["stable_features"], _SHOWN_FEATURES) or "none"
-        facts["selected"] = f"Stable features: {stable}."
+        stable, besides = _stable(results, selection)
+        facts["selected"] = (
+            f"Stable features{besides}: {listed(stable, _SHOWN_FEATURES) or 'none'}."
+        )
     if (centred := view.score("_centres")) is not None:
         facts["centre_results"] = (
             f"With one centre left out at a time, the {view.measure.label} was {centred:z.2f}. "
@@ -122,6 +138,10 @@ def _results(results: Results, selects: bool) -> dict[Topic, str]:
 
 def section(results: Results) -> Section:
     selection = results.table("selection.csv")
+    model: Any = results.step
+    selection["forced"] = selection["feature"].isin(
+        model.unpenalised_among(selection["feature"].tolist())
+    )
     files = {"final": "model.json", "frequent": "model_frequent.json"}
     models = {name: read_json(results.folder / file) for name, file in files.items()}
     yes_no, selects = yes_no_spreads(results), _selects(results, selection)
@@ -129,7 +149,7 @@ def section(results: Results) -> Section:
     final: list[Block] = [
         *[_SEPARATED] * separated,
         *_tuning(results, models, yes_no),
-        *tables.coefficients(results, models["frequent"], yes_no),
+        *tables.coefficients(results, models["final"], models["frequent"], yes_no),
         *formula.blocks(results, nomogram=not separated),
     ]
     checks = [*tables.further_checks(results), *cohort.blocks(results)]
@@ -147,12 +167,11 @@ def section(results: Results) -> Section:
         *checks,
     ]
     paragraphs, facts = methods(results, selects)
-    facts |= _results(results, selects) | cohort.sample_size_fact(results)
+    facts |= _results(results, selection, selects) | cohort.sample_size_fact(results)
     job = results.step.job
     alone = not job.test and sum(entry.kind == "model" for entry in job.study.entries) == 1
     findings = list(_findings(results, selection))
-    drawn = {
-        name: str(meaning_of(results, name)) for name in selection["feature"][:_SHOWN_FEATURES]
-    }
+    leading = selection["feature"][: _SHOWN_FEATURES + selection["forced"].sum()]
+    drawn = {name: str(meaning_of(results, name)) for name in leading}
     terms = {name: text for name, text in drawn.items() if text}
     return Section(blocks, paragraphs, findings, answer(results) if alone else "", terms, facts)

@@ -15,10 +15,8 @@ from refold_tasks.report.blocks import BLUE, GREY, HALF, RED, Block, Figure, Res
 from refold_tasks.report.numbers import shown_p, with_interval
 
 
-def preparing(results: Results) -> Iterator[str]:
-    """For the methods: what was done to the features in each fold."""
-    settings = results.settings
-    if own := settings.harmonise:
+def harmonising(results: Results) -> Iterator[str]:
+    if own := results.settings.harmonise:
         kept = f", keeping the effects of {listed(own.covariates, 20)}" * bool(own.covariates)
         reference = f", with {own.reference} as the reference" * (own.reference is not None)
         yield (
@@ -28,6 +26,11 @@ def preparing(results: Results) -> Iterator[str]:
             f"cases was aligned by its own features if it had {LEAST_TO_ALIGN} cases, and was "
             "otherwise left out."
         )
+
+
+def preparing(results: Results) -> Iterator[str]:
+    """For the methods: what else was done to the features in each fold."""
+    settings = results.settings
     if settings.transform:
         yield (
             "Features with more than two values were replaced by the normal scores of their ranks "

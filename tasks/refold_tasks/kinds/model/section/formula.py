@@ -64,7 +64,8 @@ def _nomogram(results: Results) -> Iterator[Block]:
     scales = list(_scales(table))
     caption = (
         "The final model as a nomogram. Read each feature's points off the top scale, add them "
-        "up, and read the prediction below that total."
+        "up, and read the prediction below that total. A feature's scale spans about the middle "
+        "95% of its training values. For a value beyond its ends, use the formula."
     ) + " Values are those after harmonising." * bool(results.settings.harmonise)
     draw = partial(_draw_nomogram, scales)
     yield Figure("nomogram", caption, draw, (FULL, 0.6 + 0.36 * len(scales)))

@@ -42,11 +42,10 @@ def _screen(screen: Any) -> str:
 def _algorithm(results: Results) -> Iterator[str]:
     step, summary, view = results.step, results.summary, view_of(results)
     learner = results.settings.learner
-    counts = "".join(f" ({summary[key]:,} {key})" for key in view.target.counts())
     yield (
         f"The model “{step.name}” was {learner.description(view.target)}"
         f"{cite('friedman') * learner.has_path} on {summary['features']:,} "
-        f"feature{'s' * (summary['features'] != 1)} of {summary['cases']:,} cases{counts}."
+        f"feature{'s' * (summary['features'] != 1)} of {view.counted}."
     )
     if separate_targets(learner, view.target):
         yield (
@@ -133,6 +132,7 @@ def methods(results: Results, selects: bool) -> tuple[list[str], dict[Topic, str
         ("algorithm", _algorithm(results)),
         ("validation", _validation(results)),
         ("missing_data", [imputed] * bool(gaps)),
+        ("harmonising", centres.harmonising(results)),
         ("scaling", centres.preparing(results)),
         ("selection", [_screen(settings.screen)] if settings.screen else []),
         ("selection", _tuning(settings)),

@@ -27,10 +27,15 @@ def _columns(table: Any, headings: Mapping[str, str]) -> dict[str, Any]:
     return {heading: table[key] for heading, key in headings.items()}
 
 
-def _refits(frequent: Mapping[str, Any]) -> dict[str, Any]:
-    """By the name in coefficients.csv."""
-    other = frequent["other_rule"]
-    return {"frequent": frequent} | ({f"frequent_{other['rule']}": other} if other else {})
+def _refits(
+    results: Results, final: Mapping[str, Any], frequent: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Those to show, by the name in coefficients.csv: none that is the final model over again."""
+    refits = {"frequent": frequent}
+    if results.settings.published and (other := frequent["other_rule"]):
+        return refits | {f"frequent_{other['rule']}": other}
+    ours, theirs = (list(map(shown, model["apparent"].values())) for model in (final, frequent))
+    return {} if ours == theirs else refits
 
 
 def performance(results: Results, final: Mapping[str, Any], frequent: Mapping[str, Any]) -> Table:
@@ -42,8 +47,8 @@ def performance(results: Results, final: Mapping[str, Any], frequent: Mapping[st
         leaky = {key: summary.get(f"{key}_published") for key in (score, *keys.values())}
         sources["Published, optimistic"] = leaky
     fitted = {"Final model": final}
-    for refit in _refits(frequent).values() if published else [frequent]:
-        rule = f" ({refit['rule']})" if published and frequent["other_rule"] else ""
+    for refit in (refits := _refits(results, final, frequent)).values():
+        rule = f" ({refit['rule']})" * (len(refits) > 1)
         fitted[f"Frequent refit{rule}"] = refit
     for name, model in fitted.items():
         sources[f"{name}, apparent"] = {**model["apparent"], "threshold": model.get("threshold")}
@@ -63,12 +68,14 @@ def performance(results: Results, final: Mapping[str, Any], frequent: Mapping[st
         for name, found in sources.items()
     }
     untold = results.table("selection.csv")["frequency"].isna().any()
+    about_refit = (
+        f"The frequent refit uses the {len(frequent['frequent_features']):,} features selected in "
+        f"over {results.settings.frequent:.0%} of the repeats' fits"
+        f"{', or whose use the model does not tell' * bool(untold)}. "
+    )
     caption = (
         "Performance. Only “Out of fold” estimates that on new cases. Apparent figures are "
-        "measured on the rows that were fitted. The "
-        f"frequent refit uses the {len(frequent['frequent_features']):,} features selected in "
-        f"over {results.settings.frequent:.0%} of the repeats' fits"
-        f"{', or whose use the model does not tell' * bool(untold)}. {note}"
+        f"measured on the rows that were fitted. {about_refit * bool(refits)}{note}"
     )
     return Table(caption, {"": [view.measure.label, *keys], **columns})
 
@@ -100,7 +107,7 @@ def _terms(results: Results, terms: Any, yes_no: Collection[str]) -> dict[str, A
 
 
 def coefficients(
-    results: Results, frequent: Mapping[str, Any], yes_no: Collection[str]
+    results: Results, final: Mapping[str, Any], frequent: Mapping[str, Any], yes_no: Collection[str]
 ) -> Iterator[Table]:
     if (table := optional_table(results, "coefficients")) is None:
         return
@@ -113,7 +120,7 @@ def coefficients(
         "from leaving out one group at a time."
     }
     if results.settings.published:
-        for name, refit in _refits(frequent).items():
+        for name, refit in _refits(results, final, frequent).items():
             captions[name] = f"The frequent refit, by the rule “{refit['rule']}”; not validated."
     for name, caption in captions.items():
         rows, file = table[table["model"] == name], "coefficients.csv"
@@ -131,10 +138,16 @@ def selection(results: Results, table: Any) -> Table:
     columns = {
         "Feature": table["feature"],
         "Selection frequency": table["frequency"],
-        "Stable": ["yes" if each else "no" for each in table["stable"]],
+        "Stable": table["stable"]
+        .map({True: "yes", False: "no"})
+        .mask(table["forced"], "always in"),
         **meaning_column(results, table["feature"]),
     }
-    return Table("Every feature that the model could choose.", columns, "selection.csv", 5)
+    caption = "Every feature that the model could choose." + (
+        " Unpenalised terms are “always in”: no fit could leave them out."
+        * bool(results.settings.unpenalised)
+    )
+    return Table(caption, columns, "selection.csv", 5)
 
 
 def further_checks(results: Results) -> Iterator[Table]:

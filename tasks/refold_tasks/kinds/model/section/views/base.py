@@ -42,6 +42,13 @@ class OutcomeView(ABC):
         """Whether each row is a patient of its own, as the bands around curves assume."""
         return not self.results.step.job.cohort.grouped_by
 
+    @property
+    def counted(self) -> str:
+        """Such as "70 cases (23 events)"."""
+        summary = self.results.summary
+        counts = "".join(f" ({summary[key]:,} {key})" for key in self.target.counts())
+        return f"{summary['cases']:,} cases{counts}"
+
     @abstractmethod
     def in_words(self) -> str:
         """What the leading measure's value means, for a reader who does not know the measure."""
