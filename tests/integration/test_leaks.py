@@ -40,6 +40,8 @@ SUSPECTS = {
     "accession": (4_000_000 + RNG.integers(20, 400, ROWS).cumsum(), "running number"),
     "relapse site": (np.where(Y & (np.arange(ROWS) > 18), "local", "none"), "settles the outcome"),
     "recul": (np.where(Y, RNG.exponential(12, ROWS), RNG.uniform(6, 90, ROWS)), "follow-up"),
+    "Monate": ([-2, *EARLY[1:]], "follow-up"),
+    "OS Monate": (np.roll(TIMES, 1), "follow-up"),  # the positive class are the survivors
     "slip": (["20181302", *DAYS.strftime("%Y%m%d")[1:]], "a date"),
     "year slip": ([217, *DAYS.year[1:]], "a date"),
     "mm yy": (DAYS.strftime("%m/%y"), "a date"),

@@ -179,11 +179,12 @@ def _follow_up_times(
     for at, name in enumerate(words):
         if _FOLLOW_UP.search(name):
             found[at] |= _count_values(x[:, at]) >= _LEAST_TIMES
-        elif _ABBREVIATION.search(name) and _count_values(x[:, at]) >= _LEAST_TIMES:
-            # A time to peak is TTP too, so only a name that is nothing else may go by so little.
-            found[at] |= is_named_as_follow_up(name) and follow_up.varies_with(x[:, at], y)
-            found[at] |= follow_up.ends_early(x[:, at], events)
-        elif _DURATION.search(name):
+            continue
+        abbreviated = _ABBREVIATION.search(name) and _count_values(x[:, at]) >= _LEAST_TIMES
+        # A time to peak is TTP too, so only a name that is nothing else may go by so little.
+        if abbreviated and is_named_as_follow_up(name):
+            found[at] |= follow_up.varies_with(x[:, at], y)
+        if abbreviated or _DURATION.search(name):
             # The positive class may be the survivors.
             turned = follow_up.shaped_like_follow_up(x[:, [at]], ~events, 1, least_auc=0.85)[0]
             found[at] |= turned or follow_up.ends_early(x[:, at], events)
