@@ -38,6 +38,12 @@ def test_obj_points_keep_their_order(tmp_path, corner):
     assert_is_the_cup(read_mesh(write_obj(tmp_path / "héart.OBJ", corner)))
 
 
+@pytest.mark.parametrize("mark", ".,")
+def test_three_decimals_in_an_obj_are_not_thousands(tmp_path, mark):
+    (tmp_path / "a.obj").write_text("v 1.500 -12.250 100.125\n".replace(".", mark))
+    assert read_mesh(tmp_path / "a.obj").points.tolist() == [[1.5, -12.25, 100.125]]
+
+
 def assert_is_the_house(mesh):
     np.testing.assert_array_equal(mesh.points[[2, 8]], [[20.5, -30.25, 0], [10.25, -15.125, 16]])
     (surface,) = find_surfaces(mesh.points, mesh.faces)

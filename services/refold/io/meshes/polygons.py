@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from refold.arrays import Floats, Ints
+from refold.io.numbers import UsualMark, parse_numbers
 
 _VTK_NUMBERS = {
     "double": ">f8",
@@ -33,17 +34,23 @@ def triangles(polygons: Iterable[Sequence[int]], strips: Iterable[Sequence[int]]
 
 def parse_obj(content: bytes) -> tuple[Floats, Ints]:
     """An OBJ file's points and faces in the file's order, which mesh libraries do not keep."""
-    points, polygons = list[list[bytes]](), []
-    plain = re.sub(rb"#.*|/[-/\d]*|\\\n", b" ", content)
-    for line in plain.replace(b",", b".").split(b"\n"):
-        keyword, *words = line.split() or [b""]
-        if keyword in (b"v", b"f") and len(words) < 3:
-            raise ValueError(f"'{line.decode().strip()}' has fewer than three numbers")
-        if keyword == b"v":
-            points.append(words[:3])
-        elif keyword == b"f":
-            polygons.append([n - 1 if n >= 0 else n + len(points) for n in map(int, words)])
-    return np.array(points, float), triangles(polygons)
+    coordinates, polygons = list[str](), []
+    for line in re.sub(rb"#.*|/[-/\d]*|\\\n", b" ", content).decode().split("\n"):
+        keyword, *words = line.split() or [""]
+        if keyword in ("v", "f") and len(words) < 3:
+            raise ValueError(f"'{line.strip()}' has fewer than three numbers")
+        if keyword == "v":
+            coordinates += words[:3]
+        elif keyword == "f":
+            count = len(coordinates) // 3
+            polygons.append([n - 1 if n >= 0 else n + count for n in map(int, words)])
+
+    def only_mark() -> UsualMark:
+        """No program writes thousands marks in a mesh, so 1,500 is one and a half."""
+        return UsualMark("," if "," in "".join(coordinates) else ".")
+
+    points = parse_numbers(coordinates, usual=only_mark, bare=True)
+    return points.reshape(-1, 3), triangles(polygons)
 
 
 def parse_ply(content: bytes) -> tuple[Floats, Ints]:
