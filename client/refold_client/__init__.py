@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from refold.errors import InputError
-    from refold_client.jobs import Job, JobFailed, list_jobs, open_job, run, submit
+    from refold_client.finding import list_jobs, open_job
+    from refold_client.jobs import Job, JobFailed
     from refold_client.models import Model, load_model
+    from refold_client.starting import run, submit
 
 __all__ = [
     "InputError",
@@ -22,13 +24,19 @@ __all__ = [
     "run",
     "submit",
 ]
+_MODULES = {
+    "InputError": "refold.errors",
+    **dict.fromkeys(["Job", "JobFailed"], "refold_client.jobs"),
+    **dict.fromkeys(["Model", "load_model"], "refold_client.models"),
+    **dict.fromkeys(["list_jobs", "open_job"], "refold_client.finding"),
+    **dict.fromkeys(["run", "submit"], "refold_client.starting"),
+}
 
 
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module 'refold_client' has no attribute '{name}'")
-    module = "models" if name in ("Model", "load_model") else "jobs"
-    return getattr(import_module(f"refold_client.{module}"), name)
+    return getattr(import_module(_MODULES[name]), name)
 
 
 def __dir__() -> list[str]:

@@ -1,38 +1,28 @@
-"""The Python API, which the command line uses too."""
+"""A job as Python and the command line see it."""
 
 import math
-import os
-import re
 import time
-import warnings
-from collections.abc import Mapping
-from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from refold.errors import InputError, did_you_mean
-from refold_client import models
+from refold.errors import InputError
+from refold_client import models, result_tables
 from refold_client.display import glance_pause, pause_after, showing, state_line
+from refold_client.models import Location
 from refold_client.remote import dispatching, post_end, with_broker_news
 from refold_tasks.queue.broker import Broker, broker_url
 from refold_tasks.runtime.progress import Progress, progress_of
 from refold_tasks.store import housekeeping
-from refold_tasks.store.csvs import read_csv
-from refold_tasks.store.files import reading
-from refold_tasks.store.finding import all_jobs, created_at, find_job
+from refold_tasks.store.finding import created_at
 from refold_tasks.store.jobs import SUMMARY, JobFolder
-from refold_tasks.store.opening import StoreLocation, open_store
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-Location = str | os.PathLike[str]
-
 _FULL_LOOK_POLLS = 5
-_TABLE_FILE = re.compile(r"((features|analyses)/[^/]+/)?[^/]+\.csv|features/[^/]+/[^/]+\.parquet")
 
 
 class JobFailed(RuntimeError):
@@ -199,38 +189,11 @@ class Job:
     @property
     def table_names(self) -> list[str]:
         """Such as "problems" and "analyses/combined/selection"."""
-        self.folder.require_done(lambda file: file.endswith((".csv", ".parquet")))
-        return list(self._table_files())
-
-    def _table_files(self) -> dict[str, str]:
-        folder = self.folder
-        names = folder.store.names(folder.key()).union(
-            *map(folder.listing, ("features/", "analyses/"))
-        )
-        files = sorted(filter(_TABLE_FILE.fullmatch, names), key=lambda name: name.split("/"))
-        return {file.rpartition(".")[0]: file for file in files}
+        return result_tables.table_names(self.folder)
 
     def table(self, name: str) -> "DataFrame":
         """A result table by its name, or by an end of it that no other has, such as "selection"."""
-        import pandas as pd
-
-        name = name.removesuffix(".csv").removesuffix(".parquet")
-        endings = (f"/{name}.csv", f"/{name}.parquet")
-        self.folder.require_done(lambda file: f"/{file}".endswith(endings))
-        files = self._table_files()
-        found = [name] if name in files else [key for key in files if key.endswith(f"/{name}")]
-        if len(found) != 1:
-            hint = f" Choose from {', '.join(found or files)}."
-            raise InputError(
-                f"'{name}' names no single table.{'' if found else did_you_mean(name, files)}{hint}"
-            )
-        stored = self.folder.key(files[found[0]])
-        self.folder.store.fetch(self.folder.store.find([stored]))
-        file = self.folder.path / files[found[0]]
-        if file.suffix == ".csv":
-            return read_csv(file)
-        with reading(file) as content:
-            return pd.read_parquet(content)
+        return result_tables.read_table(self.folder, name)
 
     @property
     def tables(self) -> dict[str, "DataFrame"]:
@@ -287,160 +250,3 @@ class Job:
 
         rebuild_report(self.folder)
         return self.report
-
-
-def run(
-    study: Location | Mapping[str, Any],
-    *,
-    store: StoreLocation | None = None,
-    workers: int | None = None,
-    quiet: bool = False,
-) -> Job:
-    """Run a study on this machine's cores, or carry on where it stopped.
-
-    Parameters
-    ----------
-    study : path or dict
-        A study file, or a dict with the same keys. A dict may have a DataFrame wherever a file
-        names a table, and its paths start at the working folder.
-    store : path, optional
-        A folder, or s3://BUCKET/PREFIX. The default is `REFOLD_STORE`, or else ./refold-results.
-    workers : int, optional
-        How many processes to use. The default is one for each usable core.
-    quiet : bool
-        Show no progress.
-
-    Returns
-    -------
-    Job
-        The finished job.
-
-    Raises
-    ------
-    InputError
-        If the study or its data are wrong.
-    JobFailed
-        If the work fails.
-
-    Examples
-    --------
-    >>> import pandas as pd
-    >>> from refold_client import run
-    >>> frame = pd.read_csv("cohort.csv", dtype={"case": str})
-    >>> study = {
-    ...     "cohort": {"table": frame, "id": "case", "outcome": "event"},
-    ...     "features": {"clinical": {"kind": "columns"}},
-    ...     "analyses": {"lasso": {"kind": "model", "repeats": 2, "bootstraps": 0}},
-    ... }
-    >>> run(study, quiet=True).summary["analyses"]["lasso"]["cases"]
-    60
-    """
-    from refold_client.local import Pool
-    from refold_tasks.store.faults import SetupFault
-
-    if workers is not None and workers < 1:
-        raise InputError(f"workers must be 1 or more, not {workers}.")
-    with closing(Pool(workers)) as pool:
-        from refold_tasks.runtime.creation import create
-        from refold_tasks.study.sources import study_source
-
-        with study_source(study) as source:
-            job = Job(create(source, open_store(store), pool.admit))
-        try:
-            with showing(job.progress, quiet) as tick:
-                pool.finish(job.folder, tick)
-        except SetupFault as fault:
-            raise JobFailed(job, str(fault)) from None
-    return job.wait(quiet=True)
-
-
-def submit(
-    study: Location | Mapping[str, Any],
-    *,
-    store: StoreLocation | None = None,
-    broker: str | None = None,
-) -> Job:
-    """Hand a study to the workers, and return at once.
-
-    Parameters
-    ----------
-    study : path or dict
-        A study file, or a dict with the same keys. A dict may have a DataFrame wherever a file
-        names a table, and its paths start at the working folder.
-    store : path, optional
-        A folder, or s3://BUCKET/PREFIX. The default is `REFOLD_STORE`, or else ./refold-results.
-    broker : str, optional
-        The queue's URL. The default is `REFOLD_BROKER`.
-
-    Returns
-    -------
-    Job
-        Its `wait` returns when it is done.
-
-    Examples
-    --------
-    >>> from refold_client import submit
-    >>> job = submit("study.toml", broker="redis://localhost:6379/0").wait()  # doctest: +SKIP
-    """
-    from refold_tasks.runtime.creation import create
-    from refold_tasks.study.sources import study_source
-
-    with dispatching(broker, open_store(store)) as dispatcher:
-        with study_source(study) as source:
-            folder = create(source, open_store(store), dispatcher.admit)
-        dispatcher.start(folder)
-    return Job(folder, broker)
-
-
-def open_job(
-    job: Location, *, store: StoreLocation | None = None, broker: str | None = None
-) -> Job:
-    """Find an earlier job.
-
-    Parameters
-    ----------
-    job : str or path
-        Its id, the start of its id, or its folder. A study's name means its newest job, and a
-        warning says so where there are several.
-    store : path, optional
-        A folder, or s3://BUCKET/PREFIX. The default is `REFOLD_STORE`, or else ./refold-results.
-    broker : str, optional
-        The queue's URL. The default is `REFOLD_BROKER`.
-
-    Returns
-    -------
-    Job
-
-    Examples
-    --------
-    >>> from refold_client import open_job, run
-    >>> open_job(run("study.toml", quiet=True).id).state
-    'done'
-    """
-    folder, remark = find_job(open_store(store), job)
-    if remark:
-        warnings.warn(remark, stacklevel=2)
-    folder.record()
-    return Job(folder, broker)
-
-
-def list_jobs(*, store: StoreLocation | None = None, broker: str | None = None) -> list[Job]:
-    """List the jobs in a store, from the oldest to the newest.
-
-    Parameters
-    ----------
-    store : path, optional
-        A folder, or s3://BUCKET/PREFIX. The default is `REFOLD_STORE`, or else ./refold-results.
-    broker : str, optional
-        The queue's URL. The default is `REFOLD_BROKER`.
-
-    Returns
-    -------
-    list of Job
-
-    Examples
-    --------
-    >>> from refold_client import list_jobs
-    >>> failed = [job.id for job in list_jobs() if job.state == "failed"]
-    """
-    return [Job(folder, broker) for folder in all_jobs(open_store(store))]

@@ -21,6 +21,7 @@ from refold_client.cli.common import (
     store,
 )
 from refold_client.display import headline, size_text, state_line
+from refold_client.finding import list_jobs
 from refold_tasks.store.finding import find_job
 
 
@@ -54,7 +55,7 @@ def _listing_lines(job: jobs.Job, facts: dict[str, Any]) -> list[str]:
 @shared_options
 def status(job: str | None, watch: bool) -> None:
     """List the jobs, newest first, or show one job's progress by stage."""
-    found = [opened(job)] if job else jobs.list_jobs(store=store(), broker=given("broker"))[::-1]
+    found = [opened(job)] if job else list_jobs(store=store(), broker=given("broker"))[::-1]
     for each in found if watch else ():
         with suppress(jobs.JobFailed):
             each.wait()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from refold_client import jobs
+from refold_client import starting
 from refold_client.cli.common import PATH, emit, follow, given, say, shared_options, show_job, store
 from refold_client.display import duration
 from refold_tasks.registry import DEMOS
@@ -17,7 +17,7 @@ from refold_tasks.registry import DEMOS
 @shared_options
 def run(study: Path, workers: int | None) -> None:
     """Run a study on this machine's cores, with no server."""
-    sys.exit(show_job(jobs.run(study, store=store(), workers=workers)))
+    sys.exit(show_job(starting.run(study, store=store(), workers=workers)))
 
 
 @click.command()
@@ -26,7 +26,7 @@ def run(study: Path, workers: int | None) -> None:
 @shared_options
 def submit(study: Path, wait: bool) -> None:
     """Hand a study to Celery workers, and print the job's id."""
-    follow(jobs.submit(study, store=store(), broker=given("broker")), wait)
+    follow(starting.submit(study, store=store(), broker=given("broker")), wait)
 
 
 @click.command()
