@@ -4,6 +4,7 @@ import shutil
 
 import numpy as np
 import pandas as pd
+import pydicom
 import pytest
 from pytest import approx
 from scipy.special import expit
@@ -13,6 +14,7 @@ import refold_client
 from privacy import files_that_name_the_patient
 from refold.errors import InputError
 from refold.synthetic.ntcp import write_ntcp_cohort
+from refold_tasks.runtime.creation import prepare
 from studies import refold, refold_json
 from unit.dvh.phantoms import BOX, PLANES, dose, linear, prism, rectangle, save, structures
 from unit.dvh.test_exports import block, eclipse, raystation
@@ -169,3 +171,30 @@ def test_wrong_keys_are_refused_before_any_work(tmp_path, keys, match):
     study = write_study(tmp_path, keys, case=["a"], plan=["."], rx=[50])
     with pytest.raises(InputError, match=match):
         refold_client.run(study, store=tmp_path / "store", quiet=True)
+
+
+@pytest.mark.parametrize("held", ["physical", "effective"])
+def test_asking_for_the_type_of_dose_that_was_used_extracts_nothing_again(
+    tmp_path, monkeypatch, held
+):
+    """`predict` asks for it."""
+    table = pd.read_csv(write_ntcp_cohort(tmp_path, patients=2))
+    plan = pydicom.dcmread(file := tmp_path / table["rtdose_path"][0])
+    plan.DoseType = held.upper()
+    plan.save_as(file)
+    (tmp_path / "study.toml").write_text(
+        PREDICTING.partition("[analyses")[0] + 'dose_type = "either"'
+    )
+    step = prepare(tmp_path / "study.toml", tmp_path / "store").feature_sets["dose"]
+
+    def result(dose_type):
+        asking = step.settings.model_copy(update={"dose_type": dose_type})
+        return type(step)(step.job, step.stage, asking).compute((0, None))
+
+    expected = result(held)
+    shutil.rmtree(tmp_path / "store" / "extractions")
+    result(None)
+    assert "is needed" in result({"physical": "effective", "effective": "physical"}[held])["error"]
+    monkeypatch.setattr(type(step), "extract", None)
+    np.testing.assert_array_equal(result(held)["values"], expected["values"])
+    assert list(result(held)["notes"]) == list(expected["notes"])

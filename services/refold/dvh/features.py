@@ -17,6 +17,7 @@ from refold.extraction import Extraction
 
 File = str | PathLike[str]
 HIGHEST_PRESCRIPTION = 300
+EFFECTIVE_UNASKED = "The dose is effective (weighted for biological effect), not physical."
 
 
 def dvh_features(
@@ -73,7 +74,7 @@ def dvh_features(
         files = plan_files(dose, rtstruct, folder, dose_type)
         curves, notes = plan_histograms(files, structures, prescription)
         if files.dose_type == "effective" and dose_type != "effective":
-            notes.append("The dose is effective (weighted for biological effect), not physical.")
+            notes.append(EFFECTIVE_UNASKED)
     values: dict[str, float] = {}
     for structure, curve in curves.items():
         own = {name: read(curve) for name, read in readers.items()}

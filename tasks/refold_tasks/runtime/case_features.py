@@ -229,7 +229,7 @@ class CaseFeatures(FeatureSet[S]):
     def give_up(self, unit: Unit, cause: str) -> Arrays:
         return {"row": unit[0], "error": f"The extraction failed: {cause}."}
 
-    def _extract_once(self, row: int, part: Any) -> Arrays:
+    def _kept_key(self, row: int, part: Any) -> str:
         inputs, case = self.inputs(row), self.case(row)
         key = digest_of(
             [
@@ -239,17 +239,26 @@ class CaseFeatures(FeatureSet[S]):
                 [{role: found.sha256 for role, found in inputs.items()}, case.numbers],
             ]
         )
-        kept = f"extractions/{key[:2]}/{key}.npz"
+        return f"extractions/{key[:2]}/{key}.npz"
+
+    def kept(self, row: int, part: Any) -> Arrays | None:
+        """What `extract` gave for these files and settings, if the store has it."""
+        key = self._kept_key(row, part)
         with suppress(OSError, *UNREADABLE):
-            if content := self.job.store.get(kept):
+            if content := self.job.store.get(key):
                 return load_arrays(io.BytesIO(content))
+        return None
+
+    def _extract_once(self, row: int, part: Any) -> Arrays:
+        if (result := self.kept(row, part)) is not None:
+            return result
         try:
-            result = self.extract(case, part)
+            result = self.extract(self.case(row), part)
         finally:
-            for found in inputs.values():
+            for found in self.inputs(row).values():
                 self._check_unchanged(found)
         try:
-            self.job.store.put(kept, array_bytes(result))
+            self.job.store.put(self._kept_key(row, part), array_bytes(result))
         except OSError as error:
             # A result that cannot be kept for later jobs still serves this one.
             if store_fault(error):

@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 
 from refold.contours.aliases import parts_of
 from refold.dvh import DEFAULT_METRICS, check_dvh_files, dvh_features
-from refold.dvh.features import check_prescription, check_sources, plan_files
+from refold.dvh.features import EFFECTIVE_UNASKED, check_prescription, check_sources, plan_files
 from refold.dvh.folder import DoseType, rt_files
 from refold.dvh.metrics import metric
 from refold.dvh.sampling import sampled
@@ -122,6 +122,17 @@ class DvhFeatures(CaseFeatures[DvhSettings]):
         if settings.dose_type is None and len(known) == 1:
             settings = settings.model_copy(update={"dose_type": known[0]})
         return type(self)(new, self.stage, settings)
+
+    def kept(self, row: int, part: None) -> Arrays | None:
+        """A result for which no type of dose was asked serves too, if it has the right one."""
+        wanted, result = self.settings.dose_type, super().kept(row, part)
+        if result is not None or wanted is None:
+            return result
+        unasked = self.settings.model_copy(update={"dose_type": None})
+        result = type(self)(self.job, self.stage, unasked).kept(row, part)
+        if result is None or str(result["dose_type"]) != wanted:
+            return None
+        return {**result, "notes": [note for note in result["notes"] if note != EFFECTIVE_UNASKED]}
 
     def check_case(self, case: Case) -> None:
         check_dvh_files(**self._options(case))
