@@ -1,5 +1,6 @@
 """What the benchmarks share."""
 
+import compileall
 import os
 import resource
 import subprocess
@@ -9,6 +10,12 @@ from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("REFOLD_TEST_DATA", ROOT.parent / "shared" / "data")).resolve()
+
+
+def compile_source():
+    """As installing does. Python may be set not to save what it compiles at an import."""
+    for package in ("services", "tasks", "workers", "client"):
+        compileall.compile_dir(ROOT / package, quiet=1)
 
 
 def run_r(code):

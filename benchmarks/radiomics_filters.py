@@ -5,6 +5,7 @@ the original, 8 wavelets and LoG at 1, 2 and 3 mm give 1,130 features. All times
 one thread. Refold's command is timed whole, from start-up to report. The loop is timed on one
 patient without its imports, and scaled. In a sweep it reads a patient once and is handed grown
 masks; its time for a setting is that of bin width 25, or the mean of bin counts 16 and 128.
+The peers are installed by uv, each into an environment of its own.
 """
 
 import argparse
@@ -21,6 +22,7 @@ from pydicom import FileMetaDataset, uid
 from scipy import ndimage
 from threadpoolctl import threadpool_limits
 
+from common import compile_source
 from radiomics_agreement import GROWS, SETTINGS, quiet_on_one_thread
 from radiomics_command import command_seconds
 from radiomics_speed import HERE, ONE_THREAD, PICTOLOGICS, peer_python, seconds
@@ -30,6 +32,7 @@ from refold.synthetic.ntcp_dicom import derived_uid, item
 
 SHAPE, SPACING = (150, 512, 512), np.array([2.0, 0.78125, 0.78125])
 ORIGIN, CENTRE, RADII = np.array([-310.0, -199.6, -199.6]), (70, 240, 300), (9.6, 26.0, 28.7)
+ROWS = ("memory", "dicom", "sweep")
 PARAMS = {
     "imageType": {"Original": {}, "Wavelet": {}, "LoG": {"sigma": [1.0, 2.0, 3.0]}},
     "setting": {
@@ -135,12 +138,13 @@ def in_memory(folder):
     return seconds(lambda: extract_radiomics(image, mask, settings), 7)
 
 
-def whole_command(folder, patients, further=""):
+def whole_command(folder, patients, further="", runs=1):
+    """The seconds of each run into one store, which is empty at first."""
     rows = "".join(f"p{number},p{number}\n" for number in range(patients))
     (folder / "cohort.csv").write_text(f"case,folder\n{rows}")
     (folder / "study.toml").write_text(STUDY + further)
     with tempfile.TemporaryDirectory() as store:
-        return command_seconds(folder, store, 1)[0]
+        return [command_seconds(folder, store, 1)[0] for _ in range(runs)]
 
 
 def peer(interpreter, task, folder, params):
@@ -150,31 +154,47 @@ def peer(interpreter, task, folder, params):
 
 
 def show(work, ours, name, theirs):
-    print(f"{work:34} Refold {ours:6.3f} s  {name:12} {theirs:8.2f} s  {theirs / ours:5.1f}x")
+    line = f"{work:36} Refold {ours:6.3f} s  {name:12} {theirs:8.2f} s  {theirs / ours:5.1f}x"
+    print(line, flush=True)
 
 
 def compare(folder, options):
-    write_cohort(folder, max(options.patients, options.swept))
-    params, ours = folder / "params.json", in_memory(folder)
+    counts = {"memory": 1, "dicom": options.patients, "sweep": options.swept}
+    write_cohort(folder, max(counts[row] for row in options.rows))
+    params = folder / "params.json"
     interpreter = peer_python("loop", sys.executable, "pyradiomics-bhklab==3.1.4", "rt-utils")
-    loop = peer(interpreter, "loop", folder / "p0", params)
+    loop = peer(interpreter, "sweep" if "sweep" in options.rows else "loop", folder / "p0", params)
     print("the loop, for one patient:", {key: round(value, 2) for key, value in loop.items()})
-    show("in memory", ours, "PyRadiomics", loop["extracting"])
-    interpreter = peer_python("pictologics", options.python, PICTOLOGICS)
-    show("", ours, "pictologics", peer(interpreter, "pictologics", folder, params)["extracting"])
-    count = options.patients
-    theirs = count * (loop["reading"] + loop["extracting"])
-    show(f"from DICOM, {count} patients", whole_command(folder, count), "the loop", theirs)
-    count, row = options.swept, (2 * loop["extracting"] + loop["count16"] + loop["count128"]) / 4
-    theirs = count * (loop["reading"] + len(GROWS) * len(SETTINGS) * row)
-    ours = whole_command(folder, count, "[features.tumour.robustness]\n")
-    show(f"5 masks x 12 settings, {count} patients", ours, "the loop", theirs)
+    compile_source()
+    whole_command(folder, 1)  # compiles the kernels that are not cached yet
+    if "memory" in options.rows:
+        show("in memory", ours := in_memory(folder), "PyRadiomics", loop["extracting"])
+        if options.pictologics:
+            interpreter = peer_python("pictologics", options.python, PICTOLOGICS)
+            theirs = peer(interpreter, "pictologics", folder, params)["extracting"]
+            show("", ours, "pictologics", theirs)
+    if "dicom" in options.rows:
+        count = options.patients
+        first, again = whole_command(folder, count, runs=2)
+        theirs = count * (loop["reading"] + loop["extracting"])
+        show(f"from DICOM, {count} patients", first, "the loop", theirs)
+        print(f"{'the same command again':36} Refold {again:6.3f} s")
+    if "sweep" in options.rows:
+        count, row = (
+            options.swept,
+            (2 * loop["extracting"] + loop["count16"] + loop["count128"]) / 4,
+        )
+        theirs = count * (loop["reading"] + len(GROWS) * len(SETTINGS) * row)
+        (ours,) = whole_command(folder, count, "[features.tumour.robustness]\n")
+        show(f"5 masks x 12 settings, {count} patients", ours, "the loop", theirs)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS)
     parser.add_argument("--patients", type=int, default=20)
     parser.add_argument("--swept", type=int, default=20, help="the patients of the sweep")
+    parser.add_argument("--pictologics", action=argparse.BooleanOptionalAction, default=True)
     parser.add_argument("--python", default="3.12", help="the interpreter for pictologics")
     parser.add_argument("--folder", type=Path, help="where to keep the cohort (80 MB a patient)")
     options = parser.parse_args()

@@ -7,6 +7,7 @@ import json
 import logging
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -40,15 +41,15 @@ def read_patient(folder):
     return image, mask
 
 
-def loop(folder, params):
-    """Reading one patient, one extraction, and one at each of two bin counts of the sweep."""
+def loop(folder, params, bin_counts=()):
+    """Reading one patient, one extraction, and one at each of these bin counts."""
     import rt_utils  # noqa: F401  Importing is not timed.
 
     own = extractor(params)
     reading, (image, mask) = seconds(lambda: read_patient(folder))
     spent = {"reading": reading}
     spent["extracting"] = min(seconds(lambda: own.execute(image, mask))[0] for _ in range(2))
-    for count in (16, 128):
+    for count in bin_counts:
         own.settings["binCount"] = count
         spent[f"count{count}"] = seconds(lambda: own.execute(image, mask))[0]
     return spent
@@ -97,5 +98,7 @@ def pictologics(folder, params):
 
 if __name__ == "__main__":
     task, folder, params = sys.argv[1:]
-    work = {"loop": loop, "pictologics": pictologics}[task]
+    work = {"loop": loop, "sweep": partial(loop, bin_counts=(16, 128)), "pictologics": pictologics}[
+        task
+    ]
     print(json.dumps(work(Path(folder), json.loads(Path(params).read_text()))))
