@@ -3,6 +3,7 @@
 import compileall
 import os
 import resource
+import shutil
 import subprocess
 import time
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("REFOLD_TEST_DATA", ROOT.parent / "shared" / "data")).resolve()
+UV = shutil.which("uv") or ROOT / ".tools/bin/uv"
 
 
 def compile_source():

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 from pydicom import dcmread
 
-from common import DATA
+from common import DATA, UV
 from refold.dvh import dvh_features
 
 HERE = Path(__file__).resolve().parent
@@ -32,9 +32,9 @@ ONE_THREAD = {"OMP_NUM_THREADS": "1", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS": "1
 def dicompyler(pairs: list[list[str]], upsample: bool = False) -> tuple[float, Any]:
     """Its seconds, and its metrics for each pair of dose and structure set."""
     if not (interpreter := PEER / "bin" / "python").exists():
-        subprocess.run(["uv", "venv", "-q", "--python", sys.executable, PEER], check=True)
+        subprocess.run([UV, "venv", "-q", "--python", sys.executable, PEER], check=True)
     packages = ["dicompyler-core==0.5.6", "pydicom<3", "scikit-image"]
-    subprocess.run(["uv", "pip", "install", "-q", "-p", PEER, *packages], check=True)
+    subprocess.run([UV, "pip", "install", "-q", "-p", PEER, *packages], check=True)
     command = [interpreter, HERE / "peers" / "dicompyler_dvh.py"]
     return tuple(
         json.loads(subprocess.check_output(command, input=json.dumps([pairs, upsample]).encode()))

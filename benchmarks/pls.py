@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from common import timed
+from common import UV, timed
 from refold.shapes.remodeling.gram import Gram
 from refold.shapes.remodeling.model import fit_remodeling
 from refold.shapes.remodeling.sequence import Regression, remodeling_directions
@@ -49,8 +49,8 @@ sizes = {list(SIZES)}
 def peer_python():
     python = PEER / "bin/python"
     if not python.exists():
-        subprocess.run(["uv", "venv", "-q", "--python", sys.executable, PEER], check=True)
-    subprocess.run(["uv", "pip", "install", "-q", "--python", python, "ikpls==6.1.2"], check=True)
+        subprocess.run([UV, "venv", "-q", "--python", sys.executable, PEER], check=True)
+    subprocess.run([UV, "pip", "install", "-q", "--python", python, "ikpls==6.1.2"], check=True)
     return python
 
 

@@ -20,6 +20,7 @@ import SimpleITK as sitk
 from radiomics.featureextractor import RadiomicsFeatureExtractor
 from scipy import ndimage
 
+from common import UV
 from radiomics_agreement import GROWS, SETTINGS, cropped, discretisation, grown, quiet_on_one_thread
 from refold.radiomics import RadiomicsSettings, sweep_radiomics
 from refold.radiomics.engine import FEATURES
@@ -75,8 +76,8 @@ def pyradiomics_loop(regions: Sequence[tuple[Any, Any]], names: Sequence[str]) -
 def peer_python(name: str, python: str, *packages: str) -> Path:
     """The interpreter of a peer's own environment, which is made at first use."""
     if not (interpreter := (folder := HERE / f".venv-{name}") / "bin" / "python").exists():
-        subprocess.run(["uv", "venv", "-q", "--python", python, folder], check=True)
-    subprocess.run(["uv", "pip", "install", "-q", "-p", folder, *packages], check=True)
+        subprocess.run([UV, "venv", "-q", "--python", python, folder], check=True)
+    subprocess.run([UV, "pip", "install", "-q", "-p", folder, *packages], check=True)
     return interpreter
 
 
