@@ -16,6 +16,7 @@ from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.dispatcher import Dispatcher
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -51,9 +52,20 @@ def _decorator(**options: Any) -> Callable[[Function], Function]:
     return cast("Callable[[Function], Function]", decorator)
 
 
+def _folders_reached(function: Callable[..., Any]) -> frozenset[Path]:
+    """Its own, and those of the compiled functions that its module imports, and so on."""
+    files, waiting = set[str](), [function]
+    while waiting:
+        if (file := inspect.getfile(each := waiting.pop())) not in files:
+            files.add(file)
+            known: list[Any] = list(each.__globals__.values())
+            waiting += [other.py_func for other in known if isinstance(other, Dispatcher)]
+    return frozenset(Path(file).parent for file in files)
+
+
 @cache
-def _source_digest(folder: Path) -> str:
-    sources = [Path(__file__), *sorted(folder.glob("*.py"))]
+def _source_digest(folders: frozenset[Path]) -> str:
+    sources = [Path(__file__), *sorted(file for each in folders for file in each.glob("*.py"))]
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
 
 
@@ -88,7 +100,7 @@ class _OptionalCache(FunctionCache):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         # Numba watches only the kernel's own file, and would keep stale copies of what it calls.
-        stamp = _source_digest(Path(inspect.getfile(function)).parent)
+        stamp = _source_digest(_folders_reached(function))
         self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:

@@ -2,13 +2,15 @@
 
 import errno
 import fcntl
+import importlib
 import os
+import sys
 import tempfile
 
 import numba
 import pytest
 
-from refold.compiled import kernel
+from refold.compiled import _source_digest, kernel
 
 
 def add_seven(number):
@@ -76,3 +78,21 @@ def test_no_folder_can_be_written_to(monkeypatch):
 def test_a_file_system_without_locks_still_caches(monkeypatch):
     monkeypatch.setattr(fcntl, "flock", fail_with(errno.ENOLCK))
     assert loads_from_cache()
+
+
+def test_a_kernel_follows_a_change_in_another_folder(tmp_path, monkeypatch):
+    def write(name, text):
+        (tmp_path / name).mkdir(exist_ok=True)
+        (tmp_path / name / f"{name}_loops.py").write_text(f"from refold.compiled import *\n{text}")
+        monkeypatch.syspath_prepend(tmp_path / name)
+
+    def answer_with(number):
+        write("inner", f"@subroutine\ndef given(): return {number}")
+        write("outer", "from inner_loops import given\n@kernel\ndef answer(): return given()")
+        try:
+            return importlib.import_module("outer_loops").answer()
+        finally:
+            del sys.modules["inner_loops"], sys.modules["outer_loops"]
+            _source_digest.cache_clear()
+
+    assert [answer_with(1), answer_with(22)] == [1, 22]
