@@ -1,17 +1,20 @@
 """Forward selection for any kind of outcome, by Rao's score test."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
 from refold.arrays import Bools, Floats, Ints
 from refold.compiled import kernel
-from refold.solvers.penalised.cox import cox_loss, evaluate_cox, risk_set_order
-from refold.solvers.unpenalised.cox import fit_cox, in_blocks
+from refold.solvers.penalised.cox import cox_loss, risk_set_order
+from refold.solvers.unpenalised.cox import (
+    count_at_risk,
+    information_of_each,
+    maximise_partial_likelihood,
+)
 from refold.solvers.unpenalised.fit import LEAST_DRIFT, with_intercept
-from refold.solvers.unpenalised.newton import maximise_likelihood
-from refold.solvers.unpenalised.squares import fit_least_squares
+from refold.solvers.unpenalised.newton import maximise_likelihood, orthonormal_terms
+from refold.solvers.unpenalised.squares import project
 
 _OWN_SHARE = 1e-8  # of a column's variance, that those already in the model must leave
 
@@ -53,24 +56,33 @@ def _best_addition(
     return best
 
 
-def _best_by_information(
-    columns: Floats, free: Bools, chosen: list[int], residuals: Floats, products: Floats
-) -> int:
-    """As `_best_addition`, for centred columns. `products` is the Hessian times each of them."""
-    whole, overlaps = np.einsum("ij,ij->i", columns, products), columns[chosen] @ products.T
-    inverse = np.linalg.pinv(overlaps[:, chosen], hermitian=True)
-    own = whole - np.einsum("ij,ij->j", inverse @ overlaps, overlaps)
-    usable = free & (own > _OWN_SHARE * np.maximum(whole, _OWN_SHARE * whole.max()))
-    scores = np.where(usable, (columns @ residuals) ** 2 / np.where(usable, own, 1.0), 0.0)
-    return int(scores.argmax()) if scores.max() > 0 else -1
+@kernel
+def _best_score(free: Bools, slopes: Floats, whole: Floats, overlaps: Floats) -> int:
+    """As `_best_addition`, given x'r, x'Wx and R Z'Wx for each centred column."""
+    best, largest, least_whole = -1, 0.0, 0.0
+    for size in whole:
+        least_whole = max(least_whole, _OWN_SHARE * size)
+    for at in range(len(free)):
+        own = whole[at]
+        for j in range(len(overlaps)):
+            own -= overlaps[j, at] ** 2
+        usable = free[at] and own > _OWN_SHARE * max(whole[at], least_whole)
+        if usable and slopes[at] ** 2 > largest * own:
+            best, largest = at, slopes[at] ** 2 / own
+    return best
+
+
+def _centred(x: Floats, weights: Floats) -> Floats:
+    shifted = x - x[0]  # so that a constant becomes exactly 0
+    shifted -= weights @ shifted / weights.sum()
+    return np.asarray(shifted)
 
 
 class _Search:
     """Fits the chosen columns, and then names the best one to add."""
 
-    def __init__(self, columns: Floats, y: Floats, weights: Floats) -> None:
-        self.columns, self.y, self.weights = columns, y, weights
-        self.predictors = np.zeros(len(y))
+    def __init__(self, x: Floats, y: Floats, weights: Floats) -> None:
+        self.x, self.y, self.weights = x, y, weights
 
     def fit(self, chosen: list[int]) -> tuple[Floats, bool]:
         """The intercept and coefficients, and whether they have no finite estimates."""
@@ -81,6 +93,10 @@ class _Search:
 
 
 class _LogisticSearch(_Search):
+    def __init__(self, x: Floats, y: Floats, weights: Floats) -> None:
+        super().__init__(x, y, weights)
+        self.columns, self.predictors = np.ascontiguousarray(x.T), np.zeros(len(y))
+
     def fit(self, chosen: list[int]) -> tuple[Floats, bool]:
         self.terms = with_intercept(self.columns[chosen].T)
         # The logits carry each fit on to the next, as far as they leave Newton some curvature.
@@ -97,31 +113,45 @@ class _LogisticSearch(_Search):
 
 
 class _SquaresSearch(_Search):
-    def fit(self, chosen: list[int]) -> tuple[Floats, bool]:
-        fit = fit_least_squares(self.columns[chosen].T, self.y, self.weights)
-        self.predictors = fit.linear_predictor(self.columns[chosen].T)
-        return fit.estimates, False
+    """A step leaves the earlier rows of the basis as they were, so their overlaps are kept."""
 
-    @cached_property
-    def centred(self) -> Floats:
-        shifted = self.columns - self.columns[:, :1]
-        return np.asarray(shifted - shifted @ self.weights[:, None] / self.weights.sum())
+    def __init__(self, x: Floats, y: Floats, weights: Floats) -> None:
+        super().__init__(x, y, weights)
+        self.centred, self.overlaps = _centred(x, weights), np.zeros((0, x.shape[1]))
+        self.whole = np.einsum("i,ij,ij->j", weights, self.centred, self.centred)
+
+    def fit(self, chosen: list[int]) -> tuple[Floats, bool]:
+        self.basis, recipes, _ = orthonormal_terms(with_intercept(self.x[:, chosen]), self.weights)
+        solution, self.residuals = project(self.y, self.basis, self.weights)
+        return solution @ recipes, False
 
     def best_addition(self, chosen: list[int], free: Bools) -> int:
-        residuals, products = self.weights * (self.y - self.predictors), self.centred * self.weights
-        return _best_by_information(self.centred, free, chosen, residuals, products)
+        new = np.concatenate([self.basis[len(self.overlaps) :], self.residuals[None]])
+        products = (new * self.weights) @ self.centred
+        self.overlaps = np.concatenate([self.overlaps, products[:-1]])
+        return _best_score(free, products[-1], self.whole, self.overlaps)
 
 
-class _CoxSearch(_SquaresSearch):
+class _CoxSearch(_Search):
+    def __init__(self, x: Floats, y: Floats, weights: Floats) -> None:
+        self.means, count = weights @ x / weights.sum(), count_at_risk(y)
+        super().__init__(x[:count], y[:count], weights[:count])
+        self.centred, self.loss = _centred(self.x, self.weights), cox_loss(self.y, self.weights)
+        self.predictors, self.separated = np.zeros(len(self.loss.weights)), False
+
     def fit(self, chosen: list[int]) -> tuple[Floats, bool]:
-        fit = fit_cox(self.columns[chosen].T, self.y, self.weights)
-        self.predictors = fit.linear_predictor(self.columns[chosen].T)
-        return fit.estimates, fit.separated
+        if self.separated:  # an estimate that has run away would run further with every step
+            self.predictors[:] = 0.0
+        self.found = maximise_partial_likelihood(self.loss, self.x[:, chosen], self.predictors)
+        estimates, self.separated = self.found.estimates, self.found.drift > LEAST_DRIFT
+        estimates[0] = -estimates[1:] @ self.means[chosen]
+        return estimates, self.separated
 
     def best_addition(self, chosen: list[int], free: Bools) -> int:
-        loss, columns = cox_loss(self.y, self.weights), in_blocks(self.centred)
-        _, products = evaluate_cox(loss, in_blocks(self.predictors[None])[0], columns)
-        return _best_by_information(columns, free, chosen, loss.residuals, products)
+        rows = np.concatenate([self.found.root @ self.found.products, self.loss.residuals[None]])
+        products = rows[1:, : len(self.y)] @ self.centred  # the first row is the intercept's
+        whole = information_of_each(self.loss, self.centred)
+        return _best_score(free, products[-1], whole, products[:-1])
 
 
 _SEARCHES = {"binary": _LogisticSearch, "continuous": _SquaresSearch, "survival": _CoxSearch}
@@ -137,7 +167,7 @@ def forward_path(
     first would leave no finite estimates. The last model then stands for the steps that remain.
     """
     rows = risk_set_order(y, weights) if kind == "survival" else np.flatnonzero(weights)
-    search = _SEARCHES[kind](np.ascontiguousarray(x[rows].T), y[rows], weights[rows])
+    search = _SEARCHES[kind](np.ascontiguousarray(x[rows]), y[rows], weights[rows])
     chosen, free = list(map(int, forced)), np.ones(x.shape[1], bool)
     free[chosen] = False
     estimates, separated_from_the_start = np.zeros((most + 1, len(chosen) + most + 1)), False

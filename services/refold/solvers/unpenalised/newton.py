@@ -82,12 +82,10 @@ def _evaluate(
 
 
 @subroutine
-def _whiten(basis: Floats, curvatures: Floats, root: Floats) -> None:
-    """Fill `root` with the inverse of the Hessian's Cholesky factor: inv(H) = root' root."""
+def invert_factor(root: Floats) -> None:
+    """From a Hessian's lower triangle to the inverse of its Cholesky factor: inv(H) = R'R."""
     for j in range(len(root)):
         row = root[j]
-        for k in range(j + 1):
-            row[k] = _weighted_dot(basis[j], basis[k], curvatures)
         pivot, least = row[j], 1e-15 * row[j] + 1e-100
         for k in range(j - 1, -1, -1):
             total = 0.0
@@ -104,7 +102,7 @@ def _whiten(basis: Floats, curvatures: Floats, root: Floats) -> None:
 
 
 @subroutine
-def _newton_step(root: Floats, scores: Floats, step: Floats) -> float:
+def newton_step(root: Floats, scores: Floats, step: Floats) -> float:
     """Fill `step`, and return the fall in deviance that it promises."""
     gain = 0.0
     for j in range(len(step)):
@@ -141,12 +139,15 @@ def maximise_likelihood(
     deviance = _evaluate(logits, y, weights, residuals, curvatures)
     gain, drift = np.inf, 0.0
     for _ in range(_MOST_STEPS):
-        _whiten(basis, curvatures, root)
+        for j in range(rank):
+            for k in range(j + 1):
+                root[j, k] = _weighted_dot(basis[j], basis[k], curvatures)
+        invert_factor(root)
         if gain < _LEAST_GAIN:
             break
         for j in range(rank):
             scores[j] = _weighted_dot(basis[j], residuals, weights)
-        gain = _newton_step(root, scores, step)
+        gain = newton_step(root, scores, step)
         for i in range(cases):
             change[i] = 0.0
         for j in range(rank):
