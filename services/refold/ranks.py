@@ -5,25 +5,34 @@ import numpy as np
 from refold.arrays import Bools, Floats
 
 
+def sorted_midranks(ordered: Floats) -> Floats:
+    """As `midranks`, but along rows that are in order."""
+    starts = np.ones(ordered.shape, bool)
+    starts[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
+    firsts = np.flatnonzero(starts)
+    sizes = np.diff(firsts, append=starts.size)
+    through_all_rows = np.repeat(firsts + (sizes + 1) / 2, sizes).reshape(ordered.shape)
+    through_all_rows -= ordered.shape[1] * np.arange(len(ordered))[:, None]
+    return through_all_rows
+
+
 def midranks(x: Floats) -> Floats:
     """Ranks from 1 down each column, where equal values share the mean of their ranks."""
-    order = np.argsort(x, axis=0)
-    ordered, places = np.take_along_axis(x, order, axis=0), np.arange(len(x))[:, None]
-    edges = np.ones((len(x) + 1, x.shape[1]), bool)
-    edges[1:-1] = ordered[1:] != ordered[:-1]
-    firsts = np.maximum.accumulate(np.where(edges[:-1], places, 0))
-    lasts = np.minimum.accumulate(np.where(edges[1:], places, len(x))[::-1])[::-1]
-    ranks = np.empty(x.shape)
-    np.put_along_axis(ranks, order, (firsts + lasts) / 2 + 1, axis=0)
-    return ranks
+    by_column = np.ascontiguousarray(x.T)
+    places = np.argsort(by_column)
+    places += len(x) * np.arange(len(places))[:, None]
+    ranks = np.empty(x.size)
+    ranks[places] = sorted_midranks(by_column.take(places))
+    return ranks.reshape(by_column.shape).T
 
 
 def unit_columns(x: Floats) -> Floats:
     """Columns centred and of length 1, so that their products are correlations; 0 if constant."""
     centred = x - x[0]
     centred -= centred.mean(axis=0)
-    lengths = np.linalg.norm(centred, axis=0)
-    return np.asarray(centred / np.where(lengths > 0, lengths, 1.0))
+    lengths = np.sqrt(np.einsum("ij,ij->j", centred, centred))
+    centred /= np.where(lengths > 0, lengths, 1.0)
+    return np.asarray(centred)
 
 
 def pearson(x: Floats, y: Floats) -> Floats:

@@ -9,9 +9,13 @@ CENTRE = "centre"  # the side column with the number of each row's centre
 
 
 def crossed(*numberings: Ints | None) -> Ints | None:
-    """A number for each combination that occurs, or None if there is no numbering."""
-    given = [each for each in numberings if each is not None]
-    return np.unique(given, axis=1, return_inverse=True)[1].ravel() if given else None
+    """A number for each combination of these numbers from 0, or None if none are given."""
+    found = None
+    for numbers in numberings:
+        if numbers is not None:
+            joint = numbers if found is None else found * (numbers.max(initial=0) + 1) + numbers
+            found = np.unique(joint, return_inverse=True)[1]
+    return found
 
 
 def centred_within(x: Floats, centre_of: Ints) -> Floats:

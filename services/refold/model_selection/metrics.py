@@ -14,32 +14,40 @@ def _weights_by_score(y: Floats, scores: Floats, weights: Floats) -> tuple[Float
     return positives.astype(float), negatives.astype(float)
 
 
+def _pairs_by_row(y: Floats, scores: Floats, weights: Floats, fold_of: Ints) -> Floats:
+    """For each row, the other class's weight in its fold: what is in order with it, and all."""
+    order = np.lexsort((scores, fold_of))
+    folds, ordered, positive = fold_of[order], scores[order], y[order] > 0
+    new_fold, new_score = np.ones((2, len(y) + 1), bool)
+    new_fold[1:-1] = folds[1:] != folds[:-1]
+    new_score[1:-1] = new_fold[1:-1] | (ordered[1:] != ordered[:-1])
+    before = np.zeros((2, len(y) + 1))  # the weight of the positives, and of the negatives
+    np.cumsum(weights[order] * np.array([positive, ~positive]), axis=1, out=before[:, 1:])
+
+    def at_ends(starts: Bools) -> tuple[Floats, Floats]:
+        """For each row, the other class's running weight at the start and the end of its run."""
+        edges, run, other = starts.nonzero()[0], starts[:-1].cumsum(), positive * 1
+        return before[other, edges[run - 1]], before[other, edges[run]]
+
+    (first, last), middle = at_ends(new_fold), np.add(*at_ends(new_score)) / 2
+    found = np.empty((2, len(y)))
+    found[:, order] = np.where(positive, middle - first, last - middle), last - first
+    return found
+
+
 def auc(
     y: Floats, scores: Floats, weights: Floats | None = None, fold_of: Ints | None = None
 ) -> float:
     """The share of positive-negative pairs within a fold that are in order; ties count half."""
     weights = np.ones(len(y)) if weights is None else weights
     fold_of = np.zeros(len(y), np.int64) if fold_of is None else fold_of
-    right = pairs = 0.0
-    for fold in np.unique(fold_of):
-        rows = fold_of == fold
-        positives, negatives = _weights_by_score(y[rows], scores[rows], weights[rows])
-        right += float(positives @ (np.cumsum(negatives) - negatives / 2))
-        pairs += float(positives.sum() * negatives.sum())
-    return right / pairs if pairs else float("nan")
+    right, pairs = _pairs_by_row(y, scores, weights, fold_of) @ weights
+    return float(right / pairs) if pairs else float("nan")
 
 
 def auc_influences(y: Floats, scores: Floats, weights: Floats, fold_of: Ints) -> Floats:
     """How far each row pulls `auc` from its mean. Their squares sum to DeLong's variance."""
-    right, pairs = np.zeros((2, len(y)))
-    for fold in np.unique(fold_of):
-        rows = fold_of == fold
-        positives, negatives = _weights_by_score(y[rows], scores[rows], weights[rows])
-        below = np.cumsum(negatives) - negatives / 2
-        above = positives.sum() - np.cumsum(positives) + positives / 2
-        levels = np.unique(scores[rows], return_inverse=True)[1]
-        right[rows] = np.where(y[rows], below[levels], above[levels])
-        pairs[rows] = np.where(y[rows], negatives.sum(), positives.sum())
+    right, pairs = _pairs_by_row(y, scores, weights, fold_of)
     twice = weights @ pairs or 1.0  # every pair has two rows
     return np.asarray(2 * weights * (right - pairs * (weights @ right) / twice) / twice)
 

@@ -11,8 +11,6 @@ from refold.ranks import has_two_values
 LEAST_TO_LEARN = 3  # training cases of a batch; the mean and variance of two would reveal both
 LEAST_TO_ALIGN = 10  # cases of a batch that training lacks, which are aligned by themselves
 
-_CONVERGED = 1e-4  # as in R's sva and neuroCombat, whose results depend on it
-_MOST_ROUNDS = 200
 _ROUNDING = 1e-10
 
 
@@ -36,17 +34,19 @@ class BatchEffects:
 
         Rows of batch -1 stay as they are, and so do gaps.
         """
-        rows, learnt = np.flatnonzero(batch_of >= 0), len(self.shifts)
-        batch_of, cells = batch_of[rows], np.ix_(rows, self.columns)
-        expected = self.means + covariates[rows] @ self.slopes
-        scores = (x[cells] - expected) / self.sds
-        for batch in np.unique(batch_of):
-            own = batch_of == batch
-            known = (self.shifts[batch], self.scales[batch]) if batch < learnt else None
-            shift, scale = known or _own_effects(scores[own])
-            scores[own] = (scores[own] - shift) / scale
         harmonised = x.copy()
-        harmonised[cells] = scores * self.sds + expected
+        for batch in np.unique(batch_of[batch_of >= 0]):
+            rows = np.flatnonzero(batch_of == batch)
+            own, expected = x[rows], self.means + covariates[rows] @ self.slopes
+            residuals = own.take(self.columns, axis=1) - expected
+            if batch < len(self.shifts):
+                shift, scale = self.shifts[batch], self.scales[batch]
+            else:
+                shift, scale = _own_effects(residuals / self.sds)
+            residuals -= shift * self.sds
+            residuals /= scale
+            own[:, self.columns] = np.add(residuals, expected, out=residuals)
+            harmonised[rows] = own
         return harmonised
 
 
@@ -90,20 +90,14 @@ def _regress(x: Floats, members: Floats, covariates: Floats) -> _Regression:
 
 def _shrunk(shifts: Floats, squares: Floats, counts: Floats) -> tuple[Floats, Floats]:
     """One batch's shifts and variances, drawn towards those of its other columns."""
+    from refold.model_selection.transforms.kernels import shrink
+
     variances = squares / (counts - 1)
     if len(shifts) < 2 or (spread := variances.var(ddof=1)) < _ROUNDING:
         return shifts, variances
-    centre, trust = shifts.mean(), shifts.var(ddof=1) * counts
-    shape = 2 + variances.mean() ** 2 / spread
-    scale, shrunk = variances.mean() * (shape - 1), shifts
-    for _ in range(_MOST_ROUNDS):
-        before = np.append(shrunk, variances)
-        shrunk = _ratio(trust * shifts + variances * centre, trust + variances)
-        around = squares + counts * (shifts - shrunk) ** 2
-        variances = (around / 2 + scale) / (counts / 2 + shape - 1)
-        if _ratio(np.abs(np.append(shrunk, variances) - before), before).max() <= _CONVERGED:
-            break
-    return shrunk, variances
+    shape = 2 + (mean := variances.mean()) ** 2 / spread
+    priors = shifts.mean(), shifts.var(ddof=1), shape, mean * (shape - 1)
+    return shrink(shifts, variances, counts, priors)
 
 
 def estimate(

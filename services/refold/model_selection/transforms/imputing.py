@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from refold.arrays import Bools, Floats
+from refold.arrays import Bools, Floats, Ints
 from refold.model_selection.blunting import blunt_medians
 from refold.model_selection.cases import Cases, SideColumns
 from refold.model_selection.transforms.base import FittedTransform
@@ -24,22 +23,23 @@ def typical_values(x: Floats, indicators: Bools) -> Floats:
 
 @dataclass(frozen=True)
 class Fills(FittedTransform):
-    compute: Callable[[], Floats]  # most tables have no gaps, and never need the medians
-
-    @cached_property
-    def values(self) -> Floats:
-        return self.compute()
+    of_columns: Callable[[Ints], Floats]  # most columns have no gaps, and never need their medians
 
     def apply(self, x: Floats, side: SideColumns) -> Floats:
         gaps = np.isnan(x)
-        return np.where(gaps, self.values, x) if gaps.any() else x
+        if not gaps.any():
+            return x
+        columns, values = np.flatnonzero(gaps.any(axis=0)), np.zeros(x.shape[1])
+        values[columns] = self.of_columns(columns)
+        return np.where(gaps, values, x)
 
     def to_json(self, names: Sequence[str]) -> dict[str, Any]:
-        return {"fills": dict(zip(names, self.values.tolist(), strict=True))}
+        values = self.of_columns(np.arange(len(names)))
+        return {"fills": dict(zip(names, values.tolist(), strict=True))}
 
     @classmethod
     def from_json(cls, saved: Mapping[str, float], names: Sequence[str]) -> Self:
-        return cls(lambda: np.array([saved[name] for name in names], float))
+        return cls(lambda columns: np.array([saved[names[at]] for at in columns.tolist()], float))
 
 
 @dataclass(frozen=True)
@@ -48,12 +48,12 @@ class Imputation:
     blunt: bool = False
 
     def fit(self, cases: Cases, weights: Floats) -> Fills:
-        def compute() -> Floats:
-            x = cases.x.repeat(weights.astype(int), axis=0)
-            typical = typical_values(x, cases.indicators)
+        def of_columns(columns: Ints) -> Floats:
+            x = cases.x.take(columns, axis=1).repeat(weights.astype(int), axis=0)
+            typical = typical_values(x, cases.indicators[columns])
             return blunt_medians(typical, x) if self.blunt else typical
 
-        return Fills(compute)
+        return Fills(of_columns)
 
 
 def impute(cases: Cases, weights: Floats) -> Floats:

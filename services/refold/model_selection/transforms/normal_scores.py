@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from statistics import NormalDist
 from typing import Any, Self
 
@@ -10,7 +11,7 @@ import numpy as np
 from refold.arrays import Floats, Ints
 from refold.model_selection.cases import Cases, SideColumns
 from refold.model_selection.transforms.base import FittedTransform
-from refold.ranks import has_two_values, midranks
+from refold.ranks import has_two_values, sorted_midranks
 
 MOST_KNOTS = 32
 _LEAST_IN_KNOT = 4  # a knot is the mean of this many neighbouring values, and so no case's own
@@ -25,10 +26,12 @@ class Knots(FittedTransform):
     scores: Floats
 
     def apply(self, x: Floats, side: SideColumns) -> Floats:
-        by_column = x.T.copy()
-        for column, values, scores in zip(self.columns, self.values, self.scores, strict=True):
-            by_column[column] = np.interp(by_column[column], values, scores)
-        return by_column.T
+        from refold.model_selection.transforms.kernels import interpolate
+
+        scored = np.array(x, float, order="C")
+        if len(self.columns):
+            interpolate(scored, self.columns, self.values, self.scores)
+        return scored
 
     def to_json(self, names: Sequence[str]) -> dict[str, Any]:
         knots = zip(self.columns, self.values.tolist(), self.scores.tolist(), strict=True)
@@ -48,14 +51,19 @@ class NormalScores:
     def fit(self, cases: Cases, weights: Floats) -> Knots:
         x = cases.x.repeat(weights.astype(int), axis=0)
         columns, count = np.flatnonzero(~cases.indicators & ~has_two_values(x)), len(x)
-        ordered = np.sort(x[:, columns], axis=0)
-        # Midranks are whole or half, so there are few scores to compute.
-        shares = np.arange(1, 2 * count) / (2 * count)
-        by_rank = np.array(list(map(NormalDist().inv_cdf, shares)))
-        scores = by_rank[(2 * midranks(ordered)).astype(int) - 2]
+        ordered = np.ascontiguousarray(x.T[columns])
+        ordered.sort()
+        scores = _scores_by_rank(count).take((2 * sorted_midranks(ordered)).astype(int) - 2)
         knots = min(max(count // _LEAST_IN_KNOT, 2), MOST_KNOTS)
         edges = np.linspace(0, count, knots + 1).round().astype(int)
-        starts, sizes = edges[:-1], np.diff(edges)[:, None]
-        values, scores = (np.add.reduceat(each, starts) / sizes for each in (ordered, scores))
-        values = values.clip(ordered[starts], ordered[edges[1:] - 1])  # rounding must not part ties
-        return Knots(columns, values.T.copy(), scores.T.copy())
+        starts, sizes = edges[:-1], np.diff(edges)
+        values, scores = (np.add.reduceat(each, starts, 1) / sizes for each in (ordered, scores))
+        # Rounding must not part ties.
+        values = values.clip(ordered.take(starts, 1), ordered.take(edges[1:] - 1, 1))
+        return Knots(columns, values, scores)
+
+
+@lru_cache(maxsize=64)
+def _scores_by_rank(count: int) -> Floats:
+    """For the midranks 1, 1.5, 2 and so on up to `count`."""
+    return np.array(list(map(NormalDist().inv_cdf, np.arange(1, 2 * count) / (2 * count))))

@@ -46,13 +46,15 @@ class Screen:
         """`y` may have a column for each class. A feature is then judged by its best class."""
         forced, signals = np.zeros(x.shape[1], bool), y.reshape(len(y), -1)
         forced[list(self.keep)] = True
-        ranks = unit_columns(midranks(x))
-        # Columns with equal ranks are equally strong, whatever the rounding; the first stays.
-        strength = np.abs(unit_columns(midranks(signals)).T @ ranks).max(axis=0).round(12)
         passed = np.ones(x.shape[1], bool)
         if self.p is not None:
             least = np.min([univariate_p_values(x, signal) for signal in signals.T], axis=0)
             passed &= least * signals.shape[1] <= self.p
+        if self == Screen(self.p, keep=self.keep):
+            return passed | forced
+        ranks = unit_columns(midranks(x))
+        # Columns with equal ranks are equally strong, whatever the rounding; the first stays.
+        strength = np.abs(unit_columns(midranks(signals)).T @ ranks).max(axis=0).round(12)
         if self.spearman is not None:
             passed &= strength > self.spearman
         if self.top or self.mrmr:
@@ -118,7 +120,7 @@ def univariate_p_values(x: Floats, y: Floats) -> Floats:
     cases = len(y)
     explained = np.minimum(pearson(x, y) ** 2, 1.0)
     p_values = special.betainc((cases - 2) / 2, 0.5, 1 - explained)
-    for column in np.flatnonzero(has_two_values(x) & has_two_values(y)):
+    for column in np.flatnonzero(has_two_values(x)) if has_two_values(y) else ():
         cells = 2 * (x[:, column] == x[:, column].max()) + (y == y.max())
         table = np.bincount(cells, minlength=4).reshape(2, 2)
         if table.sum(axis=0).min() * table.sum(axis=1).min() < 5 * cases:
