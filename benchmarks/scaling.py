@@ -1,7 +1,8 @@
-"""Every kind on one core: at the papers' size through each interface, and at ten times the cases.
+"""Every kind of study on one core: small, through each interface, and at ten times the size.
 
-Times are on the clock, with the report. Memory is the largest process's. Name kinds to run only
-those. Run it with PYTHONPATH=tests.
+Prints the table for docs/performance.md. Times are on the clock, with the report, and memory is the
+largest process's. `submit` goes through Redis to a worker that has done a job before. Name rows to
+run only those. Run it with PYTHONPATH=tests.
 """
 
 import re
@@ -12,6 +13,9 @@ from functools import partial
 from importlib import resources
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+
 import refold_client
 from cluster import Cluster
 from common import timed
@@ -19,76 +23,154 @@ from refold.synthetic.carotid import write_carotid_cohort
 from refold.synthetic.ntcp import write_ntcp_cohort
 from refold.synthetic.strain import write_strain_cohort
 from refold.synthetic.ventricle_cohorts import write_landmark_cohort, write_shape_cohort
-from studies import COMMAND, refold, small_cohort
+from refold_tasks.registry import DEMOS
+from studies import COMMAND, refold
 
-SEED = 11
+SEED, CASES, FEATURES = 11, 130, 158
+SIZES = {"usual": (1, 1), "cases": (10, 1), "features": (1, 10)}
 # A child starts with its parent's peak, so a small process stands between.
 PEAK_MEMORY = """
 import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True, capture_output=True)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
-FEW = "repeats = 2\nbootstraps = 0"
-ANALYSES = {
-    "lasso": 'kind = "model"\nbootstraps = 20',
-    **{
-        model: f'kind = "model"\nmodel = "{model}"\n{FEW}'
-        for model in ("ridge", "elastic_net", "logistic", "stepwise", "svm")
-    },
-    "forest": f'kind = "model"\nmodel = "forest"\ntrees = 100\ninner_folds = 3\n{FEW}',
-    "describe": 'kind = "describe"',
-    "regression": 'kind = "regression"\nfeatures = ["table.x?"]',
-    "ranking": 'kind = "ranking"\nbootstraps = 20',
-    "stability": 'kind = "stability"',
+
+
+def model(name="lasso", keys="", bootstraps=0):
+    return f'kind = "model"\nmodel = "{name}"\nrepeats = 2\nbootstraps = {bootstraps}\n{keys}'
+
+
+FEW_TREES = "trees = 100\ninner_folds = 3"
+LINEAR = [model(name) for name in ("ridge", "elastic_net", "stepwise")]
+TREES = [model(name, FEW_TREES) for name in ("forest", "ensemble")]
+DESCRIBE, STABILITY = 'kind = "describe"', 'kind = "stability"'
+STATISTICS = [DESCRIBE, 'kind = "regression"\nfeatures = ["clinical", "table.x?"]', STABILITY]
+CENTRES = 'centre = "site"\nharmonise = { batch = "site", covariates = ["age"] }'
+CLINICAL = (
+    'unpenalised = ["clinical"]\nsubgroups = ["sex"]\nlearning_curve = true\npermutations = 2'
+)
+# By row: the type of outcome, the analyses, and any further keys of the cohort.
+TABLES = {
+    "lasso": ("binary", [model(bootstraps=10)]),
+    "linear": ("binary", LINEAR),
+    "trees": ("binary", TREES),
+    "svm": ("binary", [model("svm", "inner_folds = 3")]),
+    "statistics": ("binary", STATISTICS),
+    "ranking": ("binary", ['kind = "ranking"\nbootstraps = 5']),
+    "survival_lasso": ("survival", [model(bootstraps=10)]),
+    "survival_linear": ("survival", LINEAR),
+    "survival_trees": ("survival", TREES),
+    "survival_statistics": ("survival", STATISTICS),
+    "continuous": ("continuous", [model(bootstraps=10), *STATISTICS]),
+    "multiclass": ("multiclass", [model(bootstraps=2), DESCRIBE, STABILITY]),
+    "centres": ("binary", [model(keys=CENTRES, bootstraps=10)]),
+    "clinical": ("survival", [model(keys=CLINICAL)], 'test = { column = "site", values = ["D"] }'),
 }
-# A demo's cohort, at its paper's size, with the tables of its study whose names match.
-FEATURES = {
-    "radiomics": ("carotid", write_carotid_cohort, 55, r"features\.t2"),
-    "vessel": ("carotid", write_carotid_cohort, 55, r"features\.vessel"),
-    "dvh": ("ntcp", partial(write_ntcp_cohort, with_ct=True), 90, r"features\.dose"),
-    "strain": ("strain", write_strain_cohort, 130, r"features\.echo"),
-    "shapes": ("remodeling", write_shape_cohort, 600, r"features(?!.pls10)|analyses.stability"),
-    "landmark_volume": ("landmarks", write_landmark_cohort, 200, "analyses"),
+# By row: a demo, its cohort's writer and size, and the tables of its study whose names match.
+FILES = {
+    "radiomics": ("carotid", write_carotid_cohort, 10, r"features\.t2"),
+    "vessel": ("carotid", write_carotid_cohort, 10, r"features\.vessel"),
+    "dvh": ("ntcp", partial(write_ntcp_cohort, with_ct=True), 10, r"features\.dose"),
+    "strain": ("strain", write_strain_cohort, 30, r"features\.echo"),
+    "shapes": ("remodeling", write_shape_cohort, 200, r"features(?!.pls10)|analyses.stability"),
+    "landmark_volume": ("landmarks", write_landmark_cohort, 50, "analyses"),
 }
 
 
-def study_text(kind, folder, times):
-    if kind in ANALYSES:
-        small_cohort(130 * times, 158, SEED).to_csv(folder / "cohort.csv", index=False)
-        cohort = '[cohort]\ntable = "cohort.csv"\nid = "case"\noutcome = "event"\n'
-        return f'{cohort}[features.table]\nkind = "columns"\n[analyses.it]\n{ANALYSES[kind]}\n'
-    demo, write, cases, kept = FEATURES[kind]
-    write(folder, cases * times, SEED)
-    text = resources.files("refold_tasks.study.demos").joinpath(f"{demo}.toml").read_text()
+def cohort(kind, cases, features, seed=SEED):
+    """Features as radiomics gives them: alike in families, skewed, shifted by site, with gaps."""
+    rng = np.random.default_rng(seed)
+    site, families = rng.integers(4, size=cases), rng.normal(size=(cases, features // 8))
+    x = families[:, np.arange(features) % families.shape[1]]
+    x = x + rng.normal(size=x.shape) * rng.uniform(0.2, 1.5, features)
+    x += 0.3 * rng.normal(size=(4, features))[site]
+    x[:, ::3] = np.exp(x[:, ::3] / 2)
+    x[:, ::20] = np.where(rng.random(x[:, ::20].shape) < 0.03, np.nan, x[:, ::20])
+    age = rng.normal(size=cases)
+    risk = families[:, :3] @ [0.7, -0.5, 0.3] + 0.4 * age
+    noisy = risk + rng.logistic(size=cases)
+    failure, end = rng.exponential(30 * np.exp(-risk)), rng.uniform(5, 80, cases)
+    outcomes = {
+        "binary": {"outcome": (noisy > 0.5).astype(int)},
+        "continuous": {"outcome": noisy},
+        "multiclass": {"outcome": np.array(list("abc"))[np.digitize(noisy, [-0.8, 0.8])]},
+        "survival": {
+            "outcome": (failure < end).astype(int),
+            "months": np.minimum(failure, end).round(1) + 0.1,
+        },
+    }
+    clinical = {
+        "case": [f"P{number}" for number in range(cases)],
+        "site": np.array(list("ABCD"))[site],
+        "age": 60 + 10 * age,
+        "sex": rng.choice(["female", "male"], cases),
+    }
+    return pd.DataFrame(clinical | outcomes[kind]).join(pd.DataFrame(x).add_prefix("x")).round(4)
+
+
+def table_study(folder, size, kind, analyses, keys=""):
+    cases, features = np.multiply((CASES, FEATURES), SIZES[size])
+    cohort(kind, cases, features).to_csv(folder / "cohort.csv", index=False)
+    lines = [
+        f'[cohort]\ntable = "cohort.csv"\nid = "case"\noutcome = "outcome"\n{keys}',
+        'time = "months"' if kind == "survival" else f'type = "{kind}"',
+        '[features.clinical]\nkind = "columns"\ninclude = ["age", "sex"]',
+        '[features.table]\nkind = "columns"\ninclude = ["x*"]',
+        *(f"[analyses.a{number}]\n{text}" for number, text in enumerate(analyses)),
+    ]
+    return "\n".join(lines)
+
+
+def file_study(folder, size, demo, write_cohort, cases, kept):
+    write_cohort(folder, cases * SIZES[size][0], SEED)
+    text = resources.files(f"refold_tasks.kinds.{DEMOS[demo]}").joinpath("demo.toml").read_text()
     tables = re.split(r"^(?=\[)", text, flags=re.M)
     return "".join(table for table in tables if re.match(rf"\[(cohort|{kept})", table))
 
 
-def write(kind, scratch, times):
+def write(row, scratch, size="usual"):
     folder = Path(tempfile.mkdtemp(dir=scratch))
-    (folder / f"{kind}.toml").write_text(study_text(kind, folder, times))
-    return folder / f"{kind}.toml"
+    text_of = table_study if row in TABLES else file_study
+    (folder / f"{row}.toml").write_text(text_of(folder, size, *(TABLES | FILES)[row]))
+    return folder / f"{row}.toml"
+
+
+def seconds(function, *arguments, **options):
+    with timed() as spent:
+        function(*arguments, **options)
+    return f"{spent['wall']:.1f} s"
 
 
 def by_run(study):
     command = [sys.executable, "-c", PEAK_MEMORY, *COMMAND, "run", study, "--workers", "1"]
     with timed() as spent:
         kilobytes = int(subprocess.check_output(command, cwd=study.parent))
-    return f"{spent['wall']:>7.1f} s {kilobytes / 1024:>5.0f} MB"
+    return f"{spent['wall']:.1f} s, {kilobytes / 1024:,.0f} MB"
+
+
+def cells(row, scratch, cluster):
+    study = write(row, scratch)
+    return [
+        f"`{row}`" if row in TABLES else f"`{row}`, {FILES[row][2]} patients",
+        seconds(refold, "submit", study, "--wait", **cluster.variables),
+        seconds(refold_client.run, study, store=study.parent / "python", workers=1, quiet=True),
+        by_run(study),
+        by_run(write(row, scratch, "cases")),
+        by_run(write(row, scratch, "features")) if row in TABLES else "",
+    ]
 
 
 def main():
-    print(f"{'':16}{'submit':>9}{'Python':>9}{'run':>18}{'run, ten times':>18}")
+    rows = sys.argv[1:] or [*TABLES, *FILES]
+    if unknown := set(rows) - {*TABLES, *FILES}:
+        sys.exit(f"There is no row {unknown.pop()}. The rows are {', '.join(TABLES | FILES)}.")
+    print("| study | `submit` | Python | `run` | ten times the cases | ten times the features |")
+    print("| --- " * 6 + "|")
     with tempfile.TemporaryDirectory() as scratch, Cluster(Path(scratch)) as cluster:
         cluster.worker()
-        for kind in sys.argv[1:] or [*ANALYSES, *FEATURES]:
-            study = write(kind, scratch, 1)
-            with timed() as python:
-                refold_client.run(study, store=study.parent / "python", workers=1, quiet=True)
-            with timed() as submit:
-                refold("submit", study, "--wait", **cluster.variables)
-            runs = by_run(study) + by_run(write(kind, scratch, 10))
-            print(f"{kind:16}{submit['wall']:>7.1f} s{python['wall']:>7.1f} s{runs}", flush=True)
+        cluster.submit(write("lasso", scratch, "features")).wait(quiet=True)
+        for row in rows:
+            print(f"| {' | '.join(cells(row, scratch, cluster))} |", flush=True)
 
 
 if __name__ == "__main__":
