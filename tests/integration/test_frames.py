@@ -64,9 +64,10 @@ def test_cells_arrive_whole():
         }
     )
     with table_source(frame) as source:
-        cells = read_table(source.path, expected=["id"]).cells
-    assert cells[:, 0].tolist() == ["007", str(2**60 + 1), "2020-03-01", "1.5", repr(0.1 + 0.2)]
-    assert cells[:, 1].tolist() == ["08", "", "", "n.d.", ""]
+        table = read_table(source.path, expected=["id"])
+    first, second = map(list, zip(*map(table.text, table.names), strict=True))
+    assert first == ["007", str(2**60 + 1), "2020-03-01", "1.5", repr(0.1 + 0.2)]
+    assert second == ["08", "", "", "n.d.", ""]
 
 
 def test_paths_start_at_the_working_folder(tmp_path, monkeypatch):

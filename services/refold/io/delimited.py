@@ -3,6 +3,7 @@
 import csv
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,9 +29,9 @@ def find_separator(lines: Sequence[str], otherwise: str = ",") -> str:
     return best if counts[best] else otherwise
 
 
-def split_text(path: Path, text: str, separator: str) -> Iterator[Row]:
+def split_rows(path: Path, lines: Iterable[str], separator: str) -> Iterator[Row]:
     """Every row of a file. A cell in quotation marks may run over several lines."""
-    lines = (line + "\n" for line in text.split("\n") if not line.startswith(CODE_FENCE))
+    lines = (line for line in lines if not line.startswith(CODE_FENCE))
     number = 0
     try:
         for number, cells in enumerate(_cells(lines, separator, strict=True), 1):
@@ -65,7 +66,13 @@ def mark_of_lines(lines: Sequence[str], separator: str) -> UsualMark:
 
 
 def _cells(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    rest = iter(lines)
+    for line in rest:
+        if '"' in line:
+            own = chain([line], rest)
+            yield next(csv.reader(own, delimiter=separator, skipinitialspace=True, strict=strict))
+        else:
+            yield line.removesuffix("\n").split(separator)
 
 
 def _regular_lines(lines: Sequence[str], separator: str) -> int:

@@ -13,6 +13,7 @@ from refold.arrays import Floats
 from refold.io.text import folded
 
 _MISSING = frozenset(("", "?", "na", "n/a", "n.a", "#n/a", "#nv", "<na>", "nan", "null", "#null!"))
+_GAPS = {spell(cell): "NaN" for cell in _MISSING - {"n.a"} for spell in (str.lower, str.upper)}
 _LARGEST = 1e100
 # Superscripts are set apart first, or 10³ would be normalised to 103.
 _TYPOGRAPHY = str.maketrans(
@@ -197,7 +198,7 @@ def _parse_quickly(
         return None
     pointed = cells if mark == "." else [cell.replace(",", ".") for cell in cells]
     try:
-        values = np.array([float(cell or "nan") for cell in pointed])
+        values = _floats(pointed)
     except ValueError:
         return None
     sure = (
@@ -207,6 +208,33 @@ def _parse_quickly(
         or usual().mark == mark
     )
     return values if sure else None
+
+
+def _floats(cells: Sequence[str]) -> Floats:
+    """`float` of each cell, which holds no comma."""
+    spelt = list(map(_GAPS.get, cells, cells))
+    values = plain_numbers(",".join(spelt), len(cells))
+    return np.fromiter(map(float, spelt), float, len(cells)) if values is None else values
+
+
+def plain_numbers(listed: str | bytes, count: int) -> Floats | None:
+    """So many numbers between commas, if JSON would spell them so and none is too large.
+
+    Pydantic's parser gives the values that `float` gives, several times as fast.
+    """
+    array = f"[{listed}]" if isinstance(listed, str) else b"[%b]" % listed
+    try:
+        values = np.fromiter(parsed := _json_parser()(array, strict=True), float, count)
+    except ValueError:
+        return None
+    return values if len(parsed) == count and not (np.abs(values) > _LARGEST).any() else None
+
+
+@cache
+def _json_parser() -> Callable[..., list[float]]:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(list[float]).validate_json
 
 
 def _without_unit(cells: Sequence[str], bare: bool) -> dict[int, str]:

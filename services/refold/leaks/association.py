@@ -4,8 +4,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-from refold.arrays import Bools, Floats
-from refold.leaks.ties import Ties, in_blocks, ratio
+from refold.arrays import Bools, Floats, in_blocks
+from refold.leaks.ties import Ties, ratio
 
 NEAR_PERFECT_CONCORDANCE = 0.98
 NEAR_PERFECT_SHARE = 0.82  # of the outcome's variance: a copy of it with 1 cell in 22 wrong

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from refold.arrays import Bools, Floats, Ints
-from refold.leaks.ties import Ties, centred, in_blocks, ratio
+from refold.arrays import Bools, Floats, Ints, in_blocks
+from refold.leaks.ties import Ties, centred, ratio
 from refold.seeds import generator
 
 LEAST_REPEATED = 0.2  # the share of rows that must have a fellow

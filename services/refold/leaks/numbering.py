@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from refold.arrays import Bools, Floats
-from refold.leaks.ties import in_blocks
+from refold.arrays import Bools, Floats, in_blocks
 
 _LEAST_VALUES = 11
 _LARGEST_USUAL_STEP = 20  # a table sorted by a measurement without ties has longer steps

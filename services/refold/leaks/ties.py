@@ -1,22 +1,11 @@
 """Equal values within each column of a matrix, found for all columns at once."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from refold.arrays import Bools, Floats, Ints
-
-_CELLS_AT_ONCE = 500_000
-
-
-def in_blocks(function: Callable[[Floats], NDArray[Any]], x: Floats) -> NDArray[Any]:
-    """Apply a function of columns to a few at a time, which bounds the memory it needs."""
-    width = max(1, _CELLS_AT_ONCE // max(len(x), 1))
-    starts = range(0, max(x.shape[1], 1), width)
-    return np.concatenate([function(x[:, at : at + width]) for at in starts], axis=-1)
 
 
 def ratio(top: Any, bottom: Any) -> Floats:

@@ -91,7 +91,7 @@ def _matches(patients: list[dict[str, Any]], row_of: dict[str, int]) -> dict[str
 
 def _as_csv(table: InputTable, position: int) -> list[str]:
     """Numbers are written plainly, since their own file decided what a comma in them means."""
-    cells: list[str] = table.cells[position].tolist()
+    cells = table.text_at(position)
     if not all(cell.isdigit() or is_missing(cell) for cell in cells):
         try:
             values = table.numbers_at(position)

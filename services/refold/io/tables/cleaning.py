@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from refold.io.numbers import NumberError, common_unit, is_number, parse_numbers
+from refold.io.numbers import NumberError, parse_numbers
 from refold.io.tables.table import InputTable
 from refold.io.text import folded, matching
 
@@ -20,22 +20,16 @@ _ERROR_VALUE = re.compile(
 )
 
 
-def error_columns(cells: list[str]) -> list[int]:
-    """Where a row holds a spreadsheet's error value."""
-    joined = "".join(cells)
-    if "#" not in joined and "Err:" not in joined:
-        return []
-    return [at for at, cell in enumerate(cells) if _ERROR_VALUE.fullmatch(cell)]
-
-
-def empty_errors(table: InputTable, position: int, rows: list[int]) -> str:
-    """Empty these cells of a column, and return the note on it."""
-    first = f"{table.cells[position, rows[0]]} in row {table.row_numbers[rows[0]]}"
-    table.cells[position, rows] = ""
-    return (
-        f"In '{table.names[position]}', {_cells(len(rows))} a spreadsheet error, read as empty. "
-        f"The first is {first}."
-    )
+def empty_errors(table: InputTable) -> Iterator[str]:
+    """Empty the cells that hold a spreadsheet's error value, and yield a note on each column."""
+    for at, name in enumerate(table.names):
+        cells = table.text_at(at) if table.cells.holds(at, "#", ":") else []
+        if rows := [row for row, cell in enumerate(cells) if _ERROR_VALUE.fullmatch(cell)]:
+            table.cells.replace(at, ("" if _ERROR_VALUE.fullmatch(c) else c for c in cells))
+            yield (
+                f"In '{name}', {_cells(len(rows))} a spreadsheet error, read as empty. "
+                f"The first is {cells[rows[0]]} in row {table.row_numbers[rows[0]]}."
+            )
 
 
 def clean(table: InputTable, missing: MissingCodes, verbatim: Collection[str]) -> Iterator[str]:
@@ -52,7 +46,7 @@ def clean(table: InputTable, missing: MissingCodes, verbatim: Collection[str]) -
         codes = [value for word in words if (value := value_of[word]) is not None]
         if words and (count := _empty_codes(table, at, words, codes)):
             yield f"In '{name}', {_cells(count)} a code listed in `missing`, read as empty."
-        if not is_number(table.cells[at, 0]) and (unit := common_unit(table.cells[at].tolist())):
+        if unit := table.unit_at(at):
             yield f"In '{name}', every value has the unit '{unit}', and is read as its number."
 
 
@@ -67,14 +61,23 @@ def _value(cell: str) -> float | None:
 
 
 def _empty_codes(table: InputTable, at: int, words: set[str], codes: list[float]) -> int:
-    cells = table.cells[at]
-    before = np.count_nonzero(cells)
-    try:
-        cells[np.isin(table.numbers_at(at), codes)] = ""
-    except NumberError:
-        spelled = {c for c in set(cells.tolist()) if folded(c) in words or _value(c) in codes}
-        cells[[cell in spelled for cell in cells.tolist()]] = ""
-        # Only the whole column can tell whether 9,999 is the code 9999.
-        with suppress(NumberError):
-            cells[np.isin(table.numbers_at(at), codes)] = ""
-    return int(before - np.count_nonzero(cells))
+    def empty(rows: list[int]) -> int:
+        cells = table.text_at(at) if rows else []
+        if rows := [row for row in rows if cells[row]]:
+            for row in rows:
+                cells[row] = ""
+            table.cells.replace(at, cells)
+        return len(rows)
+
+    def by_value() -> int:
+        return empty(np.flatnonzero(np.isin(table.numbers_at(at), codes)).tolist())
+
+    with suppress(NumberError):
+        return by_value()
+    cells = table.text_at(at)
+    spelled = {cell for cell in set(cells) if folded(cell) in words or _value(cell) in codes}
+    count = empty([row for row, cell in enumerate(cells) if cell in spelled])
+    # Only the whole column can tell whether 9,999 is the code 9999.
+    with suppress(NumberError):
+        count += by_value()
+    return count

@@ -61,12 +61,17 @@ def _tidy(cells: list[str]) -> list[str]:
 
 def _fullest_position(top: list[Row], expected: set[str]) -> int:
     """The first nearly full row among those that hold the most of the expected names."""
-    hits = [len(expected & set(map(folded, cells))) if expected else 0 for _, cells in top]
+    hits = [_count_among(expected, cells) for _, cells in top]
     widths = [
-        sum(map(bool, map(str.strip, cells))) * (hit == max(hits))
+        sum(map(bool, map(str.strip, cells))) if hit == max(hits) else 0
         for hit, (_, cells) in zip(hits, top, strict=True)
     ]
     return next(index for index, width in enumerate(widths) if width > 0.7 * max(widths))
+
+
+def _count_among(expected: set[str], cells: list[str]) -> int:
+    whole = folded("\0".join(cells))  # one search rules out a long row of numbers
+    return len(expected & set(map(folded, cells))) if any(name in whole for name in expected) else 0
 
 
 def _labels_over_numbers(rows: list[list[str]], at: int) -> dict[int, str]:

@@ -1,16 +1,17 @@
 """From a file to a table of text cells."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+import errno
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
-
-import numpy as np
+from tempfile import gettempdir
 
 from refold.errors import InputError
 from refold.io.delimited import Row
-from refold.io.tables.cleaning import MissingCodes, clean, empty_errors, error_columns
+from refold.io.tables.cells import Cells
+from refold.io.tables.cleaning import MissingCodes, clean, empty_errors
 from refold.io.tables.header import find_header
 from refold.io.tables.sources import ROWS_SEARCHED, check_size, open_source
 from refold.io.tables.table import InputTable
@@ -36,55 +37,61 @@ def read_table(
     hold one of `missing` are read as empty, except in the `verbatim` columns, such as ids.
     """
     path, expected = Path(path), {folded(name) for name in expected}
-    source = open_source(path, expected, sheet, encoding, decimal)
-    filled = (row for row in source.rows if any(map(str.strip, row.cells)))
-    top = list(islice(filled, ROWS_SEARCHED))
-    if len(top) < 2:
-        raise InputError(
-            f"{path} has no rows of data. It needs a header and one row for each case."
-        )
-    header = find_header(path, top, expected, source.merged)
-    body = chain(top[header.first_case :], filled)
-    table = _table(path, header.names, body, source.separator, decimal)
-    cleaned = clean(table, missing, set(map(folded, verbatim)))
-    table.notes.extend([*source.notes, *header.notes, *cleaned])
+    with _room_for(path), open_source(path, expected, sheet, encoding, decimal) as source:
+        filled = (row for row in source.rows if any(map(str.strip, row.cells)))
+        top = list(islice(filled, ROWS_SEARCHED))
+        if len(top) < 2:
+            raise InputError(
+                f"{path} has no rows of data. It needs a header and one row for each case."
+            )
+        header = find_header(path, top, expected, source.merged)
+        body = chain(top[header.first_case :], filled)
+        table = _table(path, header.names, body, source.separator, decimal)
+        table.notes.extend([*empty_errors(table), *source.notes, *header.notes])
+        table.notes.extend(clean(table, missing, set(map(folded, verbatim))))
     return table
+
+
+@contextmanager
+def _room_for(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise InputError(
+            f"{gettempdir()} has no room for the temporary files that reading {path} needs. Make "
+            "room, or set TMPDIR to another folder."
+        ) from error
 
 
 def _table(
     path: Path, header: Row, body: Iterable[Row], separator: str, decimal: str | None
 ) -> InputTable:
-    names = header.cells
-    needed = max(index for index, name in enumerate(names) if name) + 1
-    numbers: list[int] = []
-    rows, errors = [], defaultdict(list)
-    for number, cells in body:
-        if len(cells) < needed or any(map(str.strip, cells[len(names) :])):
-            raise InputError(
-                f"{path}, row {number} has {len(cells)} fields, but the header in row "
-                f"{header.number} has {needed}. Mend or delete that row; a value that holds "
-                f"'{separator}' needs quotation marks."
-            )
-        cells = list(map(str.strip, cells[: len(names)])) + [""] * (len(names) - len(cells))
-        for column in error_columns(cells):
-            errors[column].append(len(numbers))
-        numbers.append(number)
-        rows.append(np.array(cells, np.dtypes.StringDType()))
-        check_size(path, len(rows), needed)
-    if not rows:
+    names, width = header.cells, len(header.cells)
+    named, numbers = [at for at, name in enumerate(names) if name], list[int]()
+    needed = named[-1] + 1
+
+    def rows() -> Iterator[list[str]]:
+        for number, row in body:
+            if len(row) < needed or any(map(str.strip, row[width:])):
+                raise InputError(
+                    f"{path}, row {number} has {len(row)} fields, but the header in row "
+                    f"{header.number} has {needed}. Mend or delete that row; a value that holds "
+                    f"'{separator}' needs quotation marks."
+                )
+            numbers.append(number)
+            check_size(path, len(numbers), needed)
+            yield row if len(row) == width else row[:width] + [""] * (width - len(row))
+
+    cells = Cells(rows(), width)
+    if not numbers:
         raise InputError(f"{path} has no rows below its header. Give one row for each case.")
-    at, first = next((at, cell) for at, cell in enumerate(rows[-1]) if cell)
-    if folded(first) in _TOTALS and sum(folded(row[at]) == folded(first) for row in rows) == 1:
-        raise InputError(f"{path}, row {numbers[-1]} ('{first}') is not a case. Delete that row.")
-    grid = np.stack(rows, axis=1)
-    named = [index for index, name in enumerate(names) if name]
-    unnamed = [i + 1 for i, name in enumerate(names) if not name and (grid[i] != "").any()]
-    if len(named) < len(names):
-        grid = grid[named]
-    table = InputTable(path, [names[i] for i in named], grid, numbers, unnamed, separator, decimal)
-    table.notes.extend(
-        empty_errors(table, at, errors[column])
-        for at, column in enumerate(named)
-        if column in errors
-    )
-    return table
+    first = next(column for column in map(cells.column, range(width)) if column[-1])
+    if (last := folded(first[-1])) in _TOTALS and list(map(folded, first)).count(last) == 1:
+        raise InputError(
+            f"{path}, row {numbers[-1]} ('{first[-1]}') is not a case. Delete that row."
+        )
+    unnamed = [at + 1 for at, name in enumerate(names) if not name and any(cells.column(at))]
+    cells.keep_columns(named)
+    return InputTable(path, [names[i] for i in named], cells, numbers, unnamed, separator, decimal)

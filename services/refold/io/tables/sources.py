@@ -4,12 +4,13 @@ import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from refold.errors import InputError, did_you_mean
-from refold.io.delimited import Row, find_separator, split_text
-from refold.io.text import folded, read_text, read_unpacked
+from refold.io.delimited import Row, find_separator, split_rows
+from refold.io.text import folded, open_text, read_unpacked
 
 if TYPE_CHECKING:
     from python_calamine import CalamineWorkbook
@@ -19,6 +20,8 @@ MAX_COLUMNS = 50_000
 MAX_CELLS = 30_000_000
 ROWS_SEARCHED = 30
 
+_CHARACTERS_AT_ONCE = 2**22
+_PARQUET_CELLS = 2_000_000  # that are Python's objects at one time
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
@@ -31,22 +34,27 @@ class RowSource:
     merged: Callable[[int], list[range]] = lambda number: []
 
 
+@contextmanager
 def open_source(
     path: Path, expected: set[str], sheet: str | None, encoding: str | None, decimal: str | None
-) -> RowSource:
+) -> Iterator[RowSource]:
     if _kind(path) in _WORKBOOKS:
-        return _workbook(path, sheet, expected, decimal)
-    if sheet is not None:
+        yield _workbook(path, sheet, expected, decimal)
+    elif sheet is not None:
         raise InputError(
             f"`sheet` is set to '{sheet}', but {path} is not a workbook and has no sheets. Take "
             "`sheet` out, or name the workbook."
         )
-    if _kind(path) in (".parquet", ".pq"):
-        return RowSource(_parquet_rows(path, decimal))
-    text = read_text(path, encoding)
-    separator = find_separator(text[: 2**22].split("\n", 200)[:200])
-    check_size(path, cells=text.count(separator))
-    return RowSource(split_text(path, text, separator), separator)
+    elif _kind(path) in (".parquet", ".pq"):
+        yield RowSource(_parquet_rows(path, decimal))
+    else:
+        with open_text(path, encoding) as file:
+            top = file.read(_CHARACTERS_AT_ONCE)
+            separator = find_separator(top.split("\n", 200)[:200])
+            pieces = chain([top], iter(lambda: file.read(_CHARACTERS_AT_ONCE), ""))
+            check_size(path, cells=sum(piece.count(separator) for piece in pieces))
+            file.seek(0)
+            yield RowSource(split_rows(path, file, separator), separator)
 
 
 def sheet_if_present(path: Path, sheet: str | None) -> str | None:
@@ -73,7 +81,7 @@ def _cell_text(value: Any, decimal: str | None) -> str:
     """A stored number is given the declared mark, so that 1.234 is never taken for a thousand."""
     if isinstance(value, float):
         return repr(value).removesuffix(".0").replace(".", decimal or ".")
-    return "" if value is None else str(value)
+    return "" if value is None else str(value).replace("\r\n", "\n").replace("\r", "\n")
 
 
 @contextmanager
@@ -153,9 +161,13 @@ def _parquet_rows(path: Path, decimal: str | None) -> Iterator[Row]:
     try:
         file = parquet.ParquetFile(BufferReader(read_unpacked(path)))
         check_size(path, file.metadata.num_rows, file.metadata.num_columns)
-        table = file.read(use_threads=False)
+        names = file.schema_arrow.names
+        yield Row(0, ["" if name.startswith("__index_level_") else name for name in names])
+        batches = file.iter_batches(_PARQUET_CELLS // max(len(names), 1) + 1, use_threads=False)
+        rows = (
+            row for b in batches for row in zip(*(c.to_pylist() for c in b.columns), strict=True)
+        )
+        for number, row in enumerate(rows, 1):
+            yield Row(number, [_cell_text(cell, decimal) for cell in row])
     except (ArrowException, OSError) as error:
         raise InputError(f"{path} is not readable Parquet ({error}). Save it again.") from error
-    yield Row(0, ["" if name.startswith("__index_level_") else name for name in table.column_names])
-    for number, row in enumerate(zip(*(c.to_pylist() for c in table.columns), strict=True), 1):
-        yield Row(number, [_cell_text(cell, decimal) for cell in row])

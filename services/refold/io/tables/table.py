@@ -5,10 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from refold.arrays import Floats
 from refold.errors import InputError, did_you_mean
@@ -16,11 +14,13 @@ from refold.io.numbers import (
     NumberError,
     UsualMark,
     are_numbers,
+    common_unit,
     is_missing,
     is_number,
     parse_numbers,
     usual_mark,
 )
+from refold.io.tables.cells import Cells
 from refold.io.tables.missing_codes import suspected_codes
 from refold.io.text import folded
 
@@ -33,19 +33,22 @@ class InputTable:
 
     path: Path
     names: list[str]
-    cells: NDArray[Any]  # stripped text, one row here for each column
+    cells: Cells  # of all the rows that were read
     row_numbers: list[int]  # as a spreadsheet shows them
     unnamed: list[int]  # columns with values but no name, which are left out
     separator: str
     decimal: str | None
     notes: list[str] = field(default_factory=list)  # what the reader changed or left out
+    rows: list[int] | None = None  # those of `cells` that it has, unless it has all
 
     def __len__(self) -> int:
         return len(self.row_numbers)
 
     def keeping(self, rows: Sequence[int]) -> "InputTable":
-        numbers = [self.row_numbers[row] for row in rows]
-        return replace(self, cells=self.cells[:, list(rows)], row_numbers=numbers)
+        if list(rows) == list(range(len(self))):
+            return self
+        own = [row if self.rows is None else self.rows[row] for row in rows]
+        return replace(self, rows=own, row_numbers=[self.row_numbers[row] for row in rows])
 
     def has(self, name: str) -> bool:
         return folded(name) in self._positions
@@ -65,11 +68,24 @@ class InputTable:
         return f"{self.path}, row {self.row_numbers[row]}, column '{name}'"
 
     def text(self, name: str) -> list[str]:
-        return list(self.cells[self.position(name)].tolist())
+        return self.text_at(self.position(name))
+
+    def text_at(self, position: int) -> list[str]:
+        cells = self.cells.column(position)
+        return cells if self.rows is None else [cells[row] for row in self.rows]
+
+    def first_cell(self, position: int) -> str:
+        """It settles most questions about a column of numbers, whose text is then not needed."""
+        return self.cells.cell(position, self.rows[0] if self.rows else 0) if len(self) else ""
+
+    def unit_at(self, position: int) -> str:
+        """The unit that every cell of the column has, or an empty string."""
+        return "" if is_number(self.first_cell(position)) else common_unit(self.text_at(position))
 
     def holds_numbers(self, name: str) -> bool:
         """Whether the column is meant as numbers, with or without a unit, or is all missing."""
-        return are_numbers(self.text(name))
+        position = self.position(name)
+        return is_number(self.first_cell(position)) or are_numbers(self.text_at(position))
 
     def numbers(self, name: str) -> Floats:
         """The column as numbers, with NaN where a cell is missing. Any other text is an error."""
@@ -79,7 +95,10 @@ class InputTable:
             raise InputError(f"{self.where(name, error.index)}: {error}") from None
 
     def numbers_at(self, position: int) -> Floats:
-        return parse_numbers(self.cells[position].tolist(), self.decimal, lambda: self._usual_mark)
+        pointed = (self.decimal or self._usual_mark.mark) == "."
+        if pointed and (values := self.cells.plain_numbers(position)) is not None:
+            return values if self.rows is None else values[self.rows]
+        return parse_numbers(self.text_at(position), self.decimal, lambda: self._usual_mark)
 
     def check_missing_codes(self, name: str) -> None:
         """Refuse a column of numbers in which a value such as -999 stands far from the rest."""
@@ -110,8 +129,9 @@ class InputTable:
         return usual_mark(
             lambda mark: (
                 cell
-                for cells in self.cells
-                for cell in cells[np.strings.find(cells, mark) >= 0].tolist()
+                for position in range(len(self.names))
+                if self.cells.holds(position, mark)
+                for cell in self.text_at(position)
             ),
             self.separator,
         )

@@ -8,7 +8,7 @@ import numpy as np
 
 from refold.arrays import Floats
 from refold.errors import InputError
-from refold.io.numbers import Quantity, common_unit
+from refold.io.numbers import Quantity
 from refold.io.tables import InputTable
 from refold.io.tables.table import is_missing, is_number
 from refold_tasks.runtime.feature_set import FeatureTable
@@ -45,7 +45,7 @@ def is_mark_or_blank(table: InputTable, name: str, *, is_categorical: bool = Fal
 
 
 def unit_coding(table: InputTable, name: str) -> Coding:
-    return {"unit": unit} if (unit := common_unit(table.text(name))) else None
+    return {"unit": unit} if (unit := table.unit_at(table.position(name))) else None
 
 
 def levels_in(coding: Coding) -> list[str]:
@@ -84,7 +84,7 @@ def _days(cell: str) -> float:
 
 def numbers_in(table: InputTable, name: str, coding: Coding = None) -> Floats:
     wanted = coding["unit"] if isinstance(coding, dict) else ""
-    unit = wanted and common_unit(table.text(name))
+    unit = wanted and table.unit_at(table.position(name))
     if unit and Quantity("", unit).unit_key != Quantity("", wanted).unit_key:
         raise InputError(
             f"{table.path}, column '{name}': the values are in '{unit}', and the study's were "

@@ -42,8 +42,10 @@ def is_pyradiomics_feature(name: str) -> bool:
 
 def extracted_rows(table: InputTable) -> Bools:
     """PyRadiomics writes a row for a case that failed, with only its input."""
-    outputs = [folded(name).startswith("diagnostics_") for name in table.names]
-    filled = (table.cells[outputs] != "").any(axis=0)
+    filled = np.zeros(len(table), bool)
+    for at, name in enumerate(table.names):
+        if folded(name).startswith("diagnostics_"):
+            filled |= np.array(list(map(bool, table.text_at(at))), bool)
     return np.asarray(filled if filled.any() else ~filled)
 
 
