@@ -1,5 +1,6 @@
 """Names for the array types that signatures use, and working on a matrix in bounded blocks."""
 
+import mmap
 from collections.abc import Callable
 from typing import Any
 
@@ -19,6 +20,10 @@ def column_blocks(rows: int, columns: int) -> list[slice]:
     return [slice(at, at + width) for at in range(0, max(columns, 1), width)]
 
 
+def row_blocks(rows: int, columns: int) -> list[slice]:
+    return column_blocks(columns, rows)
+
+
 def in_blocks(
     function: Callable[..., NDArray[Any]], x: Floats, *more: NDArray[Any]
 ) -> NDArray[Any]:
@@ -29,3 +34,12 @@ def in_blocks(
     blocks = column_blocks(*x.shape)
     found = [function(x[:, block], *(each[block] for each in more)) for block in blocks]
     return np.concatenate(found, axis=-1)
+
+
+def release(matrix: Floats) -> None:
+    """Give back the memory of a matrix that is mapped from a file, until it is next used."""
+    owner: Any = matrix
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    if isinstance(owner, mmap.mmap):
+        owner.madvise(mmap.MADV_DONTNEED)

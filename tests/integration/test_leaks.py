@@ -117,7 +117,7 @@ def test_a_level_matches_however_its_number_is_written(tmp_path):
     ]
     new = prepared(tmp_path / "new", frame.astype({"level": float})).cohort.table
     assert new.text("level")[1] == "1.0"
-    coded = features._tabulate(new, features.coding)
+    coded = features.tabulate(new, features.coding)
     np.testing.assert_array_equal(coded.values, features.known().values)
 
 
@@ -282,8 +282,8 @@ def test_new_cases_in_another_unit_are_refused(tmp_path):
     features = prepared(tmp_path, cohort(dose=[f"{v} Gy" for v in EF])).feature_sets["clinical"]
     new = prepared(tmp_path / "new", cohort(dose=[f"{v} cGy" for v in EF])).cohort.table
     with pytest.raises(InputError, match=r"in 'cGy'.* in 'Gy'"):
-        features._tabulate(new, features.coding)
-    stored_without_unit = features._tabulate(new, {"dose": None})
+        features.tabulate(new, features.coding)
+    stored_without_unit = features.tabulate(new, {"dose": None})
     np.testing.assert_array_equal(stored_without_unit.values[:, 0], EF)
 
 

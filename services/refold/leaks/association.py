@@ -5,7 +5,7 @@ from statistics import NormalDist
 import numpy as np
 
 from refold.arrays import Bools, Floats, in_blocks
-from refold.leaks.ties import Ties, ratio
+from refold.leaks.ties import Ties, count_repeats, ratio
 
 NEAR_PERFECT_CONCORDANCE = 0.98
 NEAR_PERFECT_SHARE = 0.82  # of the outcome's variance: a copy of it with 1 cell in 22 wrong
@@ -64,11 +64,13 @@ def determines_by_value(x: Floats, y: Floats, tried: int) -> Bools:
         # The chi-squared statistic of the values against the outcome, as a z-score.
         chi = np.sqrt(np.maximum(values - 1 + share * (rows - values), 0))
         z = chi - np.sqrt(np.maximum(values - 2, 0))
-        few = values * _LEAST_CASES_PER_VALUE <= rows
         sure = (z >= least_z(tried)) & _have_enough_cases(ties.known, y)
-        return np.asarray(few & sure & (share >= NEAR_PERFECT_SHARE))
+        return np.asarray(sure & (share >= NEAR_PERFECT_SHARE))
 
-    return in_blocks(of_block, x)
+    known = (~np.isnan(x)).sum(axis=0)
+    found = np.asarray((known - count_repeats(x)) * _LEAST_CASES_PER_VALUE <= known)
+    found[found] = in_blocks(of_block, x[:, found]) if found.any() else False
+    return found
 
 
 def determines_one_class(x: Floats, y: Floats, tried: int) -> Bools:
@@ -95,7 +97,11 @@ def determines_one_class(x: Floats, y: Floats, tried: int) -> Bools:
         sure = (z_squared >= least_z(tried) ** 2) & (np.minimum(*sizes) >= 2 * _LEAST_CASES)
         return np.asarray((unanimous & sure & (contrast >= _LEAST_CONTRAST)).any(axis=0))
 
-    return in_blocks(of_block, x)
+    # Such a value is shared by much of the smaller class, at least.
+    fewest = np.minimum(*((~np.isnan(x) & side).sum(axis=0) for side in (upper, ~upper)))
+    found = np.asarray(count_repeats(x) + 2 > _LEAST_CONTRAST * fewest)
+    found[found] = in_blocks(of_block, x[:, found]) if found.any() else False
+    return found
 
 
 def determines_by_gaps(x: Floats, y: Floats, tried: int) -> Bools:

@@ -54,6 +54,12 @@ class Ties:
         return ratio(whole - within, whole * (rows > groups))
 
 
+def count_repeats(x: Floats) -> Ints:
+    """By column, the cells that equal an earlier one. It is much quicker than finding `Ties`."""
+    ordered = np.sort(x, axis=0)
+    return np.asarray((ordered[1:] == ordered[:-1]).sum(axis=0))
+
+
 def centred(values: Floats, counted: Bools) -> Floats:
     """Less each column's mean over the counted cells, and 0 in the others."""
     kept = np.where(counted, values, 0.0)

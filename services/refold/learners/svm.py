@@ -1,11 +1,12 @@
 """Support vector machines, solved by libsvm, with Platt's (1999) probabilities."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from refold.arrays import Floats, Ints
+from refold.arrays import Floats, Ints, row_blocks
 from refold.model_selection.learner import Fit, Learner, Model, Training, Tuned
 from refold.model_selection.targets.base import Target
 from refold.solvers.linear import LinearFit, logistic_of, moments
@@ -16,6 +17,10 @@ COSTS = np.array([0.25, 1.0, 4.0, 16.0, 64.0])
 
 # Where held-out cases show no skill, probabilities stay flat but keep the machine's order.
 _LEAST_SLOPE = 1e-3
+# Past this many rows the kernel of every pair is not kept, and libsvm computes what it needs.
+MOST_ROWS_KEPT = 5000
+_CACHE_MEGABYTES = 300
+_LONGEST_ROW = 4000  # so that a block has enough rows for a fast product
 
 
 def _gram(first: Floats, second: Floats, kernel: Kernel) -> Floats:
@@ -27,6 +32,12 @@ def _gram(first: Floats, second: Floats, kernel: Kernel) -> Floats:
     return np.asarray(np.exp(np.minimum(2 * products - lengths, 0.0)))
 
 
+def _gram_times(first: Floats, second: Floats, kernel: Kernel, weights: Floats) -> Floats:
+    """`_gram` times the weights, without holding all of it."""
+    blocks = row_blocks(len(first), min(len(second), _LONGEST_ROW))
+    return np.concatenate([_gram(first[rows], second, kernel) @ weights for rows in blocks])
+
+
 @dataclass(frozen=True)
 class RadialSvm:
     centres: Floats
@@ -36,32 +47,61 @@ class RadialSvm:
     intercept: float
 
     def predict(self, x: Floats) -> Floats:
-        nearness = _gram((x - self.centres) / self.scales, self.vectors, "rbf")
-        return logistic_of(self.intercept + nearness @ self.weights)
+        scaled = (x - self.centres) / self.scales
+        return logistic_of(self.intercept + _gram_times(scaled, self.vectors, "rbf", self.weights))
 
     def steepness(self, scaled: Floats, weights: Floats) -> Floats:
         """By column, the root mean square slope of the logit over the rows."""
-        pulls = _gram(scaled, self.vectors, "rbf") * self.weights
-        slopes = pulls @ self.vectors - pulls.sum(axis=1, keepdims=True) * scaled
+        weighted = np.column_stack([self.vectors * self.weights[:, None], self.weights])
+        pulls = _gram_times(scaled, self.vectors, "rbf", weighted)
+        slopes = pulls[:, :-1] - pulls[:, -1:] * scaled
         return np.asarray(2 / scaled.shape[1] * np.sqrt(weights @ slopes**2 / weights.sum()))
 
     def to_json(self) -> dict[str, Any]:
         return {name: np.asarray(value).tolist() for name, value in vars(self).items()}
 
 
-def _solve(gram: Floats, y: Floats, weights: Floats, cost: float) -> tuple[Floats, float]:
-    """Each row's signed dual weight, and the offset. The two classes weigh the same."""
-    from sklearn import config_context
-    from sklearn.svm import SVC
+@dataclass(frozen=True)
+class _Problem:
+    scaled: Floats
+    y: Floats
+    kernel: Kernel
 
-    rows, prevalence = np.flatnonzero(weights), weights @ y / weights.sum()
-    balanced = weights * 0.5 / np.where(y > 0, prevalence, 1 - prevalence)
-    with config_context(assume_finite=True, skip_parameter_validation=True):
-        solver = SVC(C=cost, kernel="precomputed")
-        solver.fit(gram[np.ix_(rows, rows)], y[rows], balanced[rows])
-    duals = np.zeros(len(y))
-    duals[rows[solver.support_]] = solver.dual_coef_[0]
-    return duals, float(solver.intercept_[0])
+    @cached_property
+    def _gram(self) -> Floats | None:
+        if (count := len(self.scaled)) > MOST_ROWS_KEPT:
+            return None
+        gram = np.empty((count, count))
+        for rows in row_blocks(count, count // 8):
+            gram[rows] = _gram(self.scaled[rows], self.scaled, self.kernel)
+        return gram
+
+    def solve(self, weights: Floats, cost: float) -> tuple[Floats, float]:
+        """Each row's signed dual weight, and the offset. The two classes weigh the same."""
+        from sklearn import config_context
+        from sklearn.svm import SVC
+
+        rows, prevalence = np.flatnonzero(weights), weights @ self.y / weights.sum()
+        balanced = weights * 0.5 / np.where(self.y > 0, prevalence, 1 - prevalence)
+        if self._gram is None:
+            kernel, given = str(self.kernel), self.scaled[rows] / np.sqrt(self.scaled.shape[1])
+        else:
+            kernel, given = "precomputed", self._gram[np.ix_(rows, rows)]
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            solver = SVC(C=cost, kernel=kernel, gamma=1.0, cache_size=_CACHE_MEGABYTES)
+            solver.fit(given, self.y[rows], balanced[rows])
+        duals = np.zeros(len(self.y))
+        duals[rows[solver.support_]] = solver.dual_coef_[0]
+        return duals, float(solver.intercept_[0])
+
+    def margins(self, train: Floats, rows: Ints) -> Floats:
+        """By cost and row, from the machines that these weights give."""
+        duals, offsets = map(np.array, zip(*(self.solve(train, c) for c in COSTS), strict=True))
+        if self._gram is not None:
+            return np.asarray((self._gram[rows] @ duals.T + offsets).T)
+        used = duals.any(axis=0)
+        sums = _gram_times(self.scaled[rows], self.scaled[used], self.kernel, duals.T[used])
+        return np.asarray((sums + offsets).T)
 
 
 def _platt_line(data: Training, margins: Floats) -> tuple[float, float]:
@@ -83,18 +123,13 @@ def _fit(data: Training, kernel: Kernel) -> Fit:
     """The cost and the probability scale both come from the inner folds' held-out margins."""
     centres, scales = moments(data.x, data.weights)
     scaled = (data.x - centres) / scales
-    gram = _gram(scaled, scaled, kernel)
-
-    def learn(train: Floats, rows: Ints) -> Floats:
-        solutions = (_solve(gram, data.y, train, cost) for cost in COSTS)
-        return np.array([gram[rows] @ duals + offset for duals, offset in solutions])
-
-    margins = data.held_out(len(COSTS), learn)
+    problem = _Problem(scaled, data.y, kernel)
+    margins = data.held_out(len(COSTS), problem.margins)
     lines = np.array([_platt_line(data, each) for each in margins])
     logits = lines[:, :1] + lines[:, 1:] * np.nan_to_num(margins)
     tuning = data.tuning(COSTS, logits)
     best = tuning.choose(data.rule)
-    duals, offset = _solve(gram, data.y, data.weights, COSTS[best])
+    duals, offset = problem.solve(data.weights, COSTS[best])
     weights, intercept = lines[best, 1] * duals, float(lines[best] @ [1.0, offset])
     details: dict[str, Any] = {
         "tuning": tuning,
@@ -132,8 +167,10 @@ class SupportVectorMachine(Learner):
         return (inner_folds + 1) * len(COSTS) * (5e-4 + 3e-8 * rows**2)
 
     def memory(self, rows: int, columns: int) -> float:
-        """The kernel of every pair of rows, and the copies made in computing and solving it."""
-        return super().memory(rows, columns) + (4 if self.kernel == "rbf" else 2) * 8 * rows**2
+        """Standardised rows, the kernel of every pair with a fold's copy, and libsvm's cache."""
+        pairs = 2 * 8 * rows**2 if rows <= MOST_ROWS_KEPT else 0
+        cache = min(4 * rows**2, _CACHE_MEGABYTES * 2**20)
+        return super().memory(rows, columns) + pairs + cache
 
     def fit(self, data: Training, rng: np.random.Generator) -> Fit:
         return _fit(data, self.kernel)

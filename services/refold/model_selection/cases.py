@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from refold.arrays import Bools, Floats, Ints
+from refold.arrays import Bools, Floats, Ints, release
 from refold.model_selection.targets.base import Target
 
 # Named columns that transforms may read and models never see, such as each row's scanner.
@@ -52,4 +52,6 @@ class Cases:
 
     def keeping(self, columns: Bools) -> "Cases":
         """With every other column made constant, so that no model can use it."""
-        return replace(self, x=np.where(columns, self.x, 0.0))
+        x = np.where(columns, self.x, 0.0)
+        release(self.x)
+        return replace(self, x=x)

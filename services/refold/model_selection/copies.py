@@ -1,8 +1,11 @@
 """Rows and columns that repeat others."""
 
+from collections.abc import Iterable
+from hashlib import sha256
+
 import numpy as np
 
-from refold.arrays import Bools, Floats, Ints
+from refold.arrays import Bools, Floats, Ints, row_blocks
 
 _ROUNDING = 1e-9
 
@@ -21,18 +24,30 @@ def find_column_copies(columns: Floats) -> tuple[Ints, Floats]:
     for run in np.flatnonzero(np.diff(starts) > 1):
         alike = np.sort(order[starts[run] : starts[run + 1]])
         while len(alike) > 1:
-            first = columns[alike[0]]
-            sign = np.where(columns[alike] @ first < 0, -1.0, 1.0)
-            same = np.abs(sign[:, None] * columns[alike] - first).max(axis=1) <= _ROUNDING
-            same[0] = True
+            blocks = row_blocks(len(alike), cases)
+            sign = np.concatenate([_signs(columns[alike[at]], columns[alike[0]]) for at in blocks])
+            sign[0] = 1.0
+            same = sign != 0
             originals[alike[same]], signs[alike[same]] = alike[0], sign[same]
             alike = alike[~same]
     return originals, signs
 
 
-def _first_equal(rows: Floats | Bools) -> Ints:
+def _signs(columns: Floats, first: Floats) -> Floats:
+    """1 for each that equals the first, -1 for each that mirrors it, and 0 for the others."""
+    sign = np.where(columns @ first < 0, -1.0, 1.0)
+    return np.where(np.abs(sign[:, None] * columns - first).max(axis=1) <= _ROUNDING, sign, 0.0)
+
+
+def _first_equal(rows: Iterable[Floats | Bools]) -> Ints:
     first_seen: dict[bytes, int] = {}
-    return np.array([first_seen.setdefault(row.tobytes(), i) for i, row in enumerate(rows)], int)
+    digests = (sha256(row.tobytes()).digest() for row in rows)
+    return np.array([first_seen.setdefault(digest, at) for at, digest in enumerate(digests)], int)
+
+
+def _comparable(x: Floats) -> Floats:
+    """Equal values have equal bytes, and so have gaps."""
+    return np.where(np.isnan(x), np.inf, x + 0.0)
 
 
 def find_row_copies(x: Floats) -> Ints:
@@ -42,15 +57,15 @@ def find_row_copies(x: Floats) -> Ints:
     only where independent columns would bring that about in under 1 cohort in 100. Gaps and zeros
     are not independent, as when no lab test was done, so their whole pattern counts as one column.
     """
-    values = np.nan_to_num(x, nan=np.inf) + 0.0
-    known = ~np.isnan(x)
-    measured = known & (values != 0)
-    originals, patterns = _first_equal(values), _first_equal(measured)
-    distinct = np.unique(originals)
-    others, counts = values[distinct], known[distinct].sum(axis=0)
+    originals = _first_equal(r for rows in row_blocks(*x.shape) for r in _comparable(x[rows]))
+    if len(distinct := np.unique(originals)) == len(x):
+        return originals
+    known, others = ~np.isnan(x), np.isin(np.arange(len(x)), distinct)[:, None]
+    measured = known & (x != 0)
+    patterns, counts = _first_equal(measured), known.sum(axis=0, where=others)
     for original in np.flatnonzero(np.bincount(originals) > 1):
         own = measured[original]
-        shares = (others == values[original]).sum(axis=0)[own] / counts[own]
+        shares = ((x == x[original]) & others).sum(axis=0)[own] / counts[own]
         log_chance = np.log(shares).sum() + np.log(np.mean(patterns == patterns[original]))
         if log_chance + 2 * np.log(len(x)) > np.log(0.01):
             by_chance = np.flatnonzero(originals == original)

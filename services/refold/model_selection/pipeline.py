@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from refold.arrays import Bools, Floats, Ints
+from refold.arrays import Bools, Floats, Ints, column_blocks, release
 from refold.model_selection.cases import Cases, SideColumns
 from refold.model_selection.copies import find_column_copies
 from refold.model_selection.learner import Fit, Learner, Training
@@ -66,19 +66,23 @@ class FittedPipeline:
         """What the target learns from the outputs for the training rows, such as a threshold."""
         data, held_out = self.training, self.fit.held_out
         rows = data.weights > 0
-        outputs = self._outputs(data.x[rows]) if held_out is None else held_out[rows]
+        outputs = self._outputs(data.x, rows) if held_out is None else held_out[rows]
         return data.target.take(rows).learn_readout(outputs, data.weights[rows])
 
-    def _outputs(self, given: Floats) -> Floats:
+    def _outputs(self, given: Floats, rows: Bools | None = None) -> Floats:
+        chosen = np.arange(len(given)) if rows is None else np.flatnonzero(rows)
         # Stored by column, equal rows are summed in one order, and so tie in rank measures.
-        return self.fit.model.predict(np.asfortranarray(given))
+        x = np.empty((len(chosen), given.shape[1]), order="F")
+        for block in column_blocks(*x.shape):
+            x[:, block] = given[chosen, block]
+        return self.fit.model.predict(x)
 
-    def _read(self, given: Floats) -> Predictions:
-        return self.training.target.read(self._outputs(given), self.readout)
+    def _read(self, given: Floats, rows: Bools | None = None) -> Predictions:
+        return self.training.target.read(self._outputs(given, rows), self.readout)
 
     def predict_rows(self, rows: Bools) -> Predictions:
         """For some of the cases that it was given, with weight or without."""
-        return self._read(self.training.x[rows])
+        return self._read(self.training.x, rows)
 
     def predict(self, x: Floats, side: SideColumns | None = None) -> Predictions:
         """For new rows."""
@@ -125,7 +129,9 @@ class Pipeline:
         predictable = np.ones(len(cases), bool)
         for transform in self.transforms:
             fitted.append(learnt := transform.fit(cases, weights))
-            cases = replace(cases, x=learnt.apply(cases.x, cases.side))
+            if (x := learnt.apply(cases.x, cases.side)) is not cases.x:
+                release(cases.x)
+                cases = replace(cases, x=x)
             if learnt.kept is not None:
                 kept &= learnt.kept
             predictable &= learnt.applies_to(cases.side)
@@ -149,10 +155,12 @@ class Pipeline:
             merged = merged._replace(signs=np.abs(merged.signs))
         fold_of = assign_folds(cases.target.strata, cases.groups, weights, self.inner_folds, rng)
         splits = split_weights(fold_of, weights, self.inner_folds)
-        given = x.take(merged.columns, axis=1)
+        if len(merged.columns) < x.shape[1]:
+            x = x.take(merged.columns, axis=1)
+            release(cases.x)
         forced = np.isin(merged.columns, self.unpenalised)
         data = Training(
-            given, cases.target, weights, cases.groups, splits, self.rule, forced, whole_curve
+            x, cases.target, weights, cases.groups, splits, self.rule, forced, whole_curve
         )
         fit = fit_learner(self.learner, data, rng)
         return FittedPipeline(transforms, merged, data, fit, predictable)

@@ -1,14 +1,13 @@
 """From a validation's resamples to its summary and tables."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from refold.arrays import Floats
-from refold.model_selection.centres import CENTRE, centred_within
 from refold.model_selection.intervals import mean_of, score_interval
 from refold.model_selection.one_against_rest import separate_targets
 from refold.model_selection.protocols import NESTED, ValidationProtocol
@@ -104,10 +103,7 @@ class ValidationResults:
 
     @cached_property
     def q_alone(self) -> Floats:
-        cases = self.validation.cases
-        if CENTRE in cases.side:
-            cases = replace(cases, x=centred_within(cases.x, cases.side[CENTRE]))
-        return false_discovery_rates(cases)
+        return false_discovery_rates(self.validation.cases)
 
     def selection_table(self, names: Sequence[str]) -> Columns:
         more = {

@@ -1,11 +1,13 @@
 """Tests of a model against chance and of single features, and corrections for many tests."""
 
+from dataclasses import replace
 from math import erfc, sqrt
 
 import numpy as np
 
-from refold.arrays import Floats, Ints
+from refold.arrays import Bools, Floats, Ints, in_blocks
 from refold.model_selection.cases import Cases
+from refold.model_selection.centres import CENTRE, centred_within
 from refold.model_selection.transforms.imputing import impute
 
 
@@ -36,9 +38,18 @@ def _score_test(x: Floats, signal: Floats, groups: Ints) -> Floats:
 
 
 def false_discovery_rates(cases: Cases) -> Floats:
-    """Benjamini and Hochberg's q of each column alone, with Bonferroni's rule over classes."""
-    x, signals = impute(cases, np.ones(len(cases))), cases.target.signals
-    least = np.min([_score_test(x, signal, cases.groups) for signal in signals], axis=0)
+    """Benjamini and Hochberg's q of each column alone, with Bonferroni's rule over classes.
+
+    Where the cases have centres, columns are tested within those.
+    """
+    signals = cases.target.signals
+
+    def least_p(x: Floats, indicators: Bools) -> Floats:
+        x = centred_within(x, cases.side[CENTRE]) if CENTRE in cases.side else x
+        x = impute(replace(cases, x=x, indicators=indicators), np.ones(len(cases)))
+        return np.asarray(np.min([_score_test(x, each, cases.groups) for each in signals], axis=0))
+
+    least = in_blocks(least_p, cases.x, cases.indicators)
     p_values = np.minimum(least * len(signals), 1.0)
     order, rates = np.argsort(-p_values), np.empty(len(p_values))
     rates[order] = np.minimum.accumulate(

@@ -18,6 +18,7 @@ from refold.model_selection.splits import (
     split_weights,
 )
 from refold.model_selection.targets.base import Scored
+from refold.model_selection.transforms.imputing import Fills
 from refold.seeds import Draw, generator
 
 
@@ -81,6 +82,7 @@ class Validation:
                 by_fit.append(fitted.shared_effects())
                 by_class.append([each.shared_effects() for each in fitted.by_class().values()])
                 tuned.append(fitted.fit.chosen)
+                del fitted  # its copy of the table, before the next is made
         effects = np.reshape(by_fit, (-1, cases.x.shape[1]))
         scored = Scored(cases.target, predictions, weights, fold_of).within(cases.side.get(CENTRE))
         selected = selected_shares(effects, self.pipeline.learner)
@@ -128,7 +130,10 @@ class Validation:
     def fit_final(self) -> FittedPipeline:
         """The validated pipeline, fitted to the whole cohort."""
         rng = generator(self.seed, Draw.FINAL, 0)
-        return self.pipeline.fit(self.cases, np.ones(len(self.cases)), rng)
+        fitted = self.pipeline.fit(self.cases, np.ones(len(self.cases)), rng)
+        width = self.cases.x.shape[1]
+        settled = [t.settled(width) if isinstance(t, Fills) else t for t in fitted.transforms]
+        return replace(fitted, transforms=settled)
 
     def on_columns(self, columns: Bools) -> "Validation":
         """With these columns in place of a screen. Unpenalised ones stay."""

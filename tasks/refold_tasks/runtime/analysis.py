@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from refold.arrays import Bools, Floats, Ints
+from refold.arrays import Bools, Floats, Ints, release, row_blocks
 from refold.errors import did_you_mean
 from refold.io.text import matching
 from refold.model_selection.cases import Cases
@@ -20,6 +20,7 @@ from refold.settings import S, Settings
 from refold_tasks.runtime.feature_set import FeatureSet, FeatureTable
 from refold_tasks.runtime.job import Job
 from refold_tasks.runtime.steps import Skipped, Step
+from refold_tasks.store.matrices import stacked
 from refold_tasks.study.cohort import Problem
 
 
@@ -56,6 +57,22 @@ class Design:
 def _relearnt(features: FeatureSet[Any], picks: Sequence[int], columns: Ints) -> Transform:
     size = len(features.job.cohort)
     return Components(columns, size, lambda weights: features.refit(weights).take(picks, axis=1))
+
+
+def _gathered(parts: Sequence[tuple[Floats, Sequence[int]]], rows: Ints) -> Floats:
+    """These rows of each matrix's rising columns, side by side. A whole matrix is not copied."""
+    shape = len(rows), sum(len(columns) for _, columns in parts)
+    if len(parts) == 1 and parts[0][0].shape == shape:
+        return np.ascontiguousarray(parts[0][0])
+    picked = [(values, np.asarray(columns, np.int64)) for values, columns in parts]
+    blocks = (
+        np.hstack([values[rows[block]].take(columns, axis=1) for values, columns in picked])
+        for block in row_blocks(len(rows), sum(values.shape[1] for values, _ in parts))
+    )
+    x = stacked(blocks, shape)
+    for values, _ in parts:
+        release(values)
+    return x
 
 
 class FeatureAnalysis(Analysis[C]):
@@ -170,11 +187,15 @@ class FeatureAnalysis(Analysis[C]):
             raise Skipped(
                 "none of its features is robust enough to use. Lower min_icc to use some."
             )
-        blocks = {name: tables[name].values[rows].take(picks[name], 1) for name in picks}
-        x, target = np.hstack(list(blocks.values())), self.target.take(rows)
+        originals = np.arange(len(rows))
         # The chosen columns may be too coarse to show copies that their sets show.
-        everything = np.hstack([table.values[rows] for table in tables.values()])
-        originals = np.minimum(find_row_copies(x), find_row_copies(everything))
+        if len(names) < sum(len(table.names) for table in tables.values()):
+            every = [(table.values, range(len(table.names))) for table in tables.values()]
+            originals = find_row_copies(_gathered(every, rows))
+        if (x := self.job.matrices.get(key := (*names, rows.tobytes()))) is None:
+            chosen = [(tables[name].values, picks[name]) for name in picks if picks[name]]
+            x = self.job.matrices[key] = _gathered(chosen, rows)
+        originals, target = np.minimum(find_row_copies(x), originals), self.target.take(rows)
         groups = join_groups(cohort.groups[rows], originals)
         self._check_size(target, groups)
         ids = [cohort.ids[row] for row in rows]

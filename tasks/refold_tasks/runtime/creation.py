@@ -22,6 +22,7 @@ from refold_tasks.runtime.steps import Skipped
 from refold_tasks.runtime.version import computation_version, library_versions, outside_versions
 from refold_tasks.store.files import (
     Damaged,
+    copy_file,
     json_bytes,
     noting_writes,
     read_json,
@@ -173,7 +174,7 @@ def _copied(job: Job, written: str) -> Input:
     if not (small or written in tables):
         return found
     copy = f"inputs/{digest_of(written)[:8]}/{path.name}"
-    write_bytes(job.folder.path / copy, read_bytes(path))
+    copy_file(path, job.folder.path / copy)
     return replace(found, path=copy, under="job")
 
 

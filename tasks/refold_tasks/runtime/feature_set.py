@@ -12,7 +12,8 @@ from refold.io.tables import InputTable
 from refold.settings import S
 from refold_tasks.runtime.job import Job
 from refold_tasks.runtime.steps import Step
-from refold_tasks.store.csvs import write_rows, writing_csv
+from refold_tasks.store import matrices
+from refold_tasks.store.csvs import write_numbers, write_rows, writing_csv
 from refold_tasks.store.files import read_arrays, write_arrays
 
 
@@ -35,9 +36,10 @@ class FeatureTable:
         indicators: Bools | None = None,
     ) -> "FeatureTable":
         rows, columns = values.shape
+        infinite = np.isinf(values := np.asarray(values, float))
         return cls(
             [str(name) for name in names],
-            np.where(np.isfinite(values), values, np.nan),
+            np.where(infinite, np.nan, values) if infinite.any() else values,
             np.ones(rows, bool) if present is None else present,
             np.ones(columns, bool) if usable is None else usable,
             np.zeros(columns, bool) if indicators is None else indicators,
@@ -115,15 +117,20 @@ class FeatureSet(Step[S]):
         return None
 
     def save(self, table: FeatureTable) -> None:
-        write_arrays(self.work_folder / "table.npz", vars(table))
+        arrays = dict(vars(table))
+        if table.values.nbytes > matrices.MOST_BYTES_UNMAPPED:
+            matrices.write_matrix(self.work_folder / "values.npy", arrays.pop("values"))
+        write_arrays(self.work_folder / "table.npz", arrays)
         ids = self.job.cohort.ids
         with writing_csv(self.folder / "values.csv") as file:
             write_rows(file, [["id", *table.names]])
             rows = np.flatnonzero(table.present)
-            write_rows(file, ([ids[row], *table.values[row].tolist()] for row in rows))
+            write_numbers(file, ((ids[row], table.values[row].tolist()) for row in rows))
 
     @cached_property
     def table(self) -> FeatureTable:
-        """What `save` was given."""
+        """What `save` was given. Analyses share its values, and must not change them."""
         stored = read_arrays(self.work_folder / "table.npz")
+        if "values" not in stored:
+            stored["values"] = matrices.map_matrix(self.work_folder / "values.npy")
         return FeatureTable(**{**stored, "names": stored["names"].tolist()})

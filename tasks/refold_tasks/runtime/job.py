@@ -6,7 +6,9 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
+from weakref import WeakValueDictionary
 
+from refold.arrays import Floats
 from refold.errors import InputError, did_you_mean
 from refold.io.text import folded
 from refold.settings import Settings
@@ -58,6 +60,11 @@ class Job:
             if (step := resolve_name(place)(self, stage, Settings())).is_wanted():
                 steps[stage] = step
         return steps
+
+    @cached_property
+    def matrices(self) -> WeakValueDictionary[Any, Floats]:
+        """By their features and rows, those that analyses hold, so that others share them."""
+        return WeakValueDictionary()
 
     @property
     def feature_sets(self) -> dict[str, Any]:

@@ -34,6 +34,17 @@ def write_rows(file: Any, rows: Iterable[Iterable[Any]]) -> None:
     csv.writer(file, lineterminator="\n").writerows(map(_cell, row) for row in rows)
 
 
+def write_numbers(file: Any, rows: Iterable[tuple[str, list[float]]]) -> None:
+    """Long rows, each a name and finite numbers or gaps. Pydantic spells numbers the fastest."""
+    from pydantic import TypeAdapter
+
+    spell = TypeAdapter(list[float]).dump_json
+    for name, values in rows:
+        write_rows(start := io.StringIO(), [[name]])
+        numbers = spell(values)[1:-1].replace(b"null", b"").decode()
+        file.write(f"{start.getvalue()[:-1]}{',' * bool(values)}{numbers}\n")
+
+
 def rows_of(columns: "Mapping[str, Any] | DataFrame") -> Iterator[Sequence[Any]]:
     """The header, and then each row."""
     named = list(columns.items())

@@ -123,7 +123,7 @@ def _codes(keys: Sequence[object]) -> Floats:
 
 def _is_blank(cell: str) -> bool:
     """Or a ditto mark."""
-    return is_missing(cell) or not _PIECE.search(cell)
+    return not cell[-1:].isdecimal() and (is_missing(cell) or not _PIECE.search(cell))
 
 
 def _filled_down(cells: list[str]) -> Floats | None:
@@ -155,22 +155,31 @@ def _cross(one: Floats, other: Floats) -> bool:
 def _originals(table: InputTable, but: Collection[str]) -> Ints:
     """Each row once, where rows are equal in everything but their id."""
     names = [name for name in distinct_names(table, but) if not is_named_as_id(name, len(table))]
-    rows = list(zip(*map(table.text, names), strict=True))
-    if len(set(rows)) == len(rows):
-        return np.arange(len(table))
-    return np.unique(find_row_copies(np.array([codes_of(table, name) + 1 for name in names]).T))
+    rows = _codes([None] * len(table))
+    for name in names:
+        rows = _codes(list(zip(rows.tolist(), table.text(name), strict=True)))
+        if rows.max(initial=-1) + 1 == len(table):
+            return np.arange(len(table))
+    codes = np.empty((len(table), len(names)))
+    for at, name in enumerate(names):
+        codes[:, at] = codes_of(table, name) + 1
+    return np.unique(find_row_copies(codes))
 
 
 def _hidden(table: InputTable, name: str) -> Iterator[Patients]:
     """The groupings that a column of distinct names may imply."""
-    cells = table.text(name)
-    if has_fraction(cells[0].lstrip("-")) or are_dates(counts := counts_of(table, name)):
+    if has_fraction(table.first_cell(table.position(name)).lstrip("-")):
         return
-    if (filled := _filled_down(cells)) is not None:
+    filled = _filled_down(cells := table.text(name))
+    if (filled is None and table.holds_numbers(name)) or are_dates(
+        counts := counts_of(table, name)
+    ):
+        return
+    if filled is not None:
         once = all(count == 1 or _is_blank(cell) for cell, count in counts.items())
         if once and not any(map(has_fraction, counts)):
             yield Patients(name, Sign.FIRST_ROW_ONLY, filled)
-    elif len(counts) > len(cells) / 2 and not table.holds_numbers(name):
+    elif len(counts) > len(cells) / 2:
         pieces = [tuple(_PIECE.findall(spelling(cell))) for cell in cells]
         cuts = range(1, min(max(map(len, pieces)), _MOST_PIECES))
         parts = [part for cut in cuts for part in (slice(cut), slice(-cut), slice(cut, None))]

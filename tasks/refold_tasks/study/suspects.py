@@ -6,7 +6,7 @@ from enum import Enum
 
 import numpy as np
 
-from refold.arrays import Bools, Floats
+from refold.arrays import Bools, Floats, column_blocks
 from refold.io.tables import InputTable
 from refold.io.tables.table import is_number
 from refold.leaks import association, dates, follow_up, numbering
@@ -80,10 +80,10 @@ def suspicions(
     found |= {name: kind for name in texts if (kind := _of_text(cohort.table, name))}
     texts = [name for name in texts if name not in found]
     tests: list[tuple[list[str], Suspicion, Bools]] = []
-    if numeric:
-        x = np.array([numbers[name] for name in numeric]).T
-        tests += [(numeric, *test) for test in _of_numbers(x, numeric)]
-        tests += [(numeric, *test) for test in _against_outcome(cohort, x, numeric)]
+    for block in column_blocks(len(cohort), len(numeric)) if numeric else ():
+        x = np.array([numbers[name] for name in numeric[block]]).T
+        tests += [(numeric[block], *test) for test in _of_numbers(x, numeric[block])]
+        tests += [(numeric[block], *test) for test in _against_outcome(cohort, x, numeric[block])]
     if texts:
         x = np.array([codes_of(cohort.table, name) for name in texts]).T
         tests += [(texts, *test) for test in _against_outcome(cohort, x, None)]

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from refold.arrays import Bools, Floats, Ints
+from refold.arrays import Bools, Floats, Ints, column_blocks
 from refold.model_selection.blunting import blunt_medians
 from refold.model_selection.cases import Cases, SideColumns
 from refold.model_selection.transforms.base import FittedTransform
@@ -24,6 +24,10 @@ def typical_values(x: Floats, indicators: Bools) -> Floats:
 @dataclass(frozen=True)
 class Fills(FittedTransform):
     of_columns: Callable[[Ints], Floats]  # most columns have no gaps, and never need their medians
+
+    def settled(self, width: int) -> "Fills":
+        """With its values computed, so that it does not keep the table in memory."""
+        return Fills(self.of_columns(np.arange(width)).take)
 
     def apply(self, x: Floats, side: SideColumns) -> Floats:
         gaps = np.isnan(x)
@@ -48,10 +52,14 @@ class Imputation:
     blunt: bool = False
 
     def fit(self, cases: Cases, weights: Floats) -> Fills:
-        def of_columns(columns: Ints) -> Floats:
-            x = cases.x.take(columns, axis=1).repeat(weights.astype(int), axis=0)
+        def of_block(columns: Ints) -> Floats:
+            x = cases.x[np.ix_(np.repeat(np.arange(len(cases)), weights.astype(int)), columns)]
             typical = typical_values(x, cases.indicators[columns])
             return blunt_medians(typical, x) if self.blunt else typical
+
+        def of_columns(columns: Ints) -> Floats:
+            blocks = column_blocks(len(cases), len(columns))
+            return np.concatenate([of_block(columns[block]) for block in blocks])
 
         return Fills(of_columns)
 

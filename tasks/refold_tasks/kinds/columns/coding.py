@@ -1,17 +1,16 @@
 """From a table's columns to numbers. A text column becomes 0/1 columns, one for each level."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 import numpy as np
 
 from refold.arrays import Floats
 from refold.errors import InputError
-from refold.io.numbers import Quantity
+from refold.io.numbers import Quantity, has_fraction
 from refold.io.tables import InputTable
 from refold.io.tables.table import is_missing, is_number
-from refold_tasks.runtime.feature_set import FeatureTable
 from refold_tasks.study.cohort import TRUTHS, label
 
 # A text column's levels, {"unit": "Gy"} for numbers that have one, or None for bare numbers.
@@ -29,6 +28,8 @@ def is_mark_or_blank(table: InputTable, name: str, *, is_categorical: bool = Fal
 
     The gaps among the several levels of a column that `is_categorical` are missing values.
     """
+    if has_fraction(table.first_cell(table.position(name)).lstrip("-")):
+        return False
     cells = set(column := table.text(name))
     if len(cells) > 10 or not any(map(is_missing, cells)):
         return False
@@ -121,20 +122,22 @@ def unknown_levels(labels: Labels, levels: list[str]) -> dict[int, str]:
     }
 
 
-def indicators_in(name: str, labels: Labels, levels: list[str]) -> dict[str, Floats]:
-    truths, found = set(levels) <= set(TRUTHS), known_levels(labels, levels)
-    if truths:
-        return {name: np.array([TRUTHS.get(cell or "", np.nan) for cell in found])}
-    return {
-        f"{name}={level}": np.array([np.nan if c is None else c == level for c in found], float)
-        for level in (levels[1:] if len(levels) == 2 else levels)
-    }
+def _with_indicators(levels: list[str]) -> list[str]:
+    return levels[1:] if len(levels) == 2 else levels
 
 
-def tabulate(rows: int, blocks: Sequence[tuple[Mapping[str, Floats], bool]]) -> FeatureTable:
-    """Each block is the features of one column, and whether they stand for levels."""
-    names = [name for features, _ in blocks for name in features]
-    values = [column for features, _ in blocks for column in features.values()]
-    indicators = np.array([coded for features, coded in blocks for _ in features], bool)
-    columns = np.reshape(values, (len(names), rows)).T.copy()
-    return FeatureTable.of(names, columns, indicators=indicators)
+def feature_names(column: str, coding: Coding) -> list[str]:
+    if set(levels := levels_in(coding)) <= set(TRUTHS):
+        return [column]
+    return [f"{column}={level}" for level in _with_indicators(levels)]
+
+
+def indicators_in(labels: Labels, levels: list[str]) -> list[Floats]:
+    """In the order of `feature_names`."""
+    found = known_levels(labels, levels)
+    if set(levels) <= set(TRUTHS):
+        return [np.array([TRUTHS.get(cell or "", np.nan) for cell in found], float)]
+    return [
+        np.array([np.nan if cell is None else cell == level for cell in found], float)
+        for level in _with_indicators(levels)
+    ]

@@ -1,5 +1,9 @@
 """The report's section on columns of a table."""
 
+from typing import Any
+
+import numpy as np
+
 from refold.phrases import listed
 from refold_tasks.kinds.robustness.section import icc_blocks, icc_methods, in_form
 from refold_tasks.report.blocks import Block, Results, Section, Table
@@ -30,9 +34,11 @@ def section(results: Results) -> Section:
             + " All are named in problems.csv." * (len(left_out) > _MOST_SHOWN)
         )
     if summary["missing"]:
-        missing = results.table("values.csv").iloc[:, 1:].isna().sum()
-        missing = missing[missing > 0].sort_values(ascending=False, kind="stable")
-        columns = {"Feature": missing.index, "Cases": missing}
+        features: Any = results.step
+        table = features.table
+        missing = np.isnan(table.values).sum(axis=0, where=table.present[:, None])
+        order = np.argsort(-missing, kind="stable")[: np.count_nonzero(missing)]
+        columns = {"Feature": [table.names[at] for at in order], "Cases": missing[order]}
         blocks.append(Table("Missing values by feature.", columns, most=10))
     if (rules := results.settings).repeats:
         blocks += icc_blocks(in_form(results.table("icc.csv"), rules.icc), rules.icc, rules.min_icc)

@@ -43,7 +43,8 @@ def write_clinical_files(
         if harmonised := frozen.harmonisation:
             x = harmonised.apply(x, cases.side)
         if not model.design.transforms:
-            tables["nomogram"] = nomogram(frozen, x[final.training.weights > 0])
+            rows = final.training.weights > 0
+            tables["nomogram"] = nomogram(frozen, x if rows.all() else x[rows])
         if _terms_were_given(model):
             tables["ratios"] = ratio_table(final, names)
     for name, table in tables.items():

@@ -18,8 +18,12 @@ from refold_tasks.store.files import write_json
 
 def fit_all(validation: Validation, frequent: Bools) -> dict[str, FittedPipeline]:
     """The final model, and the refit on frequent features: under both rules if it is penalised."""
-    few = validation.on_columns(frequent)
-    fits = {"final": validation.fit_final(), "frequent": few.fit_final()}
+    refits = _refits(validation.on_columns(frequent))  # first, since they hold little afterwards
+    return {"final": validation.fit_final(), **refits}
+
+
+def _refits(few: Validation) -> dict[str, FittedPipeline]:
+    fits = {"frequent": few.fit_final()}
     if few.pipeline.learner.has_path:
         other = replace(few.pipeline, rule="1se" if few.pipeline.rule == "min" else "min")
         fits[f"frequent_{other.rule}"] = replace(few, pipeline=other).fit_final()

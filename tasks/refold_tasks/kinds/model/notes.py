@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from refold.arrays import Bools, Floats
+from refold.arrays import Bools, Floats, in_blocks
 from refold.learners.unpenalised import plain_fit
 from refold.model_selection.pipeline import FittedPipeline
 from refold.model_selection.targets.base import Scored
@@ -44,7 +44,8 @@ def separation(model: ModelSetup, final: FittedPipeline) -> str:
 
 def _messages(model: ModelSetup, final: FittedPipeline) -> Iterator[str]:
     names, cases = model.design.names, model.design.cases
-    separating = _separating(cases.x, cases.y) if cases.target.kind == "binary" else False
+    is_binary = cases.target.kind == "binary"
+    separating = is_binary and in_blocks(lambda block: _separating(block, cases.y), cases.x)
     for column in np.flatnonzero(separating):
         yield (
             f"{names[column]} alone separates the outcome perfectly. If it records the outcome, "

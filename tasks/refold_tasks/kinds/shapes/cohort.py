@@ -17,7 +17,8 @@ from refold_tasks.kinds.shapes.source import Matrices, ShapeSettings, ShapeSourc
 from refold_tasks.runtime.case_features import Case, CaseFeatures
 from refold_tasks.runtime.job import Job
 from refold_tasks.runtime.steps import StepResult
-from refold_tasks.store.files import Arrays, read_arrays, write_arrays, writing
+from refold_tasks.store.files import Arrays, read_arrays, write_arrays
+from refold_tasks.store.matrices import map_matrix, write_matrix
 from refold_tasks.study.cohort import Problem
 
 _LEAST_CASES = 3
@@ -146,17 +147,15 @@ def _stack_meshes(results: Iterable[Arrays], usual: Layout | None = None) -> Sha
 def _save(space: ShapeSpace, folder: Path) -> None:
     for name, matrix in (("shapes", space.gram.shapes), ("gram", space.gram.products)):
         if matrix is not None:
-            with writing(folder / f"{name}.npy") as file:
-                np.save(file, matrix)
+            write_matrix(folder / f"{name}.npy", matrix)
     layout = vars(space.layout) if space.layout else {}
     small = {"rows": space.rows, "mean": space.mean, "aligned": space.aligned, **layout}
     write_arrays(folder / "space.npz", small | {"has_gram": space.gram.products is not None})
 
 
 def _mapped(folder: Path) -> ShapeSpace:
-    """Workers on one machine share these pages, and read only those that they use."""
     small = read_arrays(folder / "space.npz")
     names = ["shapes", "gram"] if small["has_gram"] else ["shapes"]
-    gram = Gram(*(np.asarray(np.load(folder / f"{n}.npy", mmap_mode="r")) for n in names))
+    gram = Gram(*(map_matrix(folder / f"{name}.npy") for name in names))
     layout = Layout.stored_in(small) if "bounds" in small else None
     return ShapeSpace(small["rows"], small["mean"], gram, layout, bool(small["aligned"]))

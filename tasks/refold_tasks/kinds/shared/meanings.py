@@ -5,13 +5,14 @@ Without one, columns that have PyRadiomics' names are explained, as in a table o
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from refold.arrays import Bools, Floats, in_blocks
 from refold_tasks.kinds.shared.radiomic_names import in_words
 from refold_tasks.report.blocks import Block, Results, Section, Table, Topic
 
@@ -72,6 +73,12 @@ def set_section(
     return Section([*blocks, words], methods, terms=terms, facts=known)
 
 
+def _are_yes_no(x: Floats, rows: Bools) -> Bools:
+    zeros, ones = (x := x[rows]) == 0, x == 1
+    only = (zeros | ones | np.isnan(x)).all(axis=0)
+    return np.asarray(only & zeros.any(axis=0) & ones.any(axis=0))
+
+
 def yes_no_spreads(results: Results) -> dict[str, float]:
     """The standard deviation of each 0/1 feature that an analysis could use, with gaps filled.
 
@@ -80,10 +87,8 @@ def yes_no_spreads(results: Results) -> dict[str, float]:
     analysis: Any = results.step
     spreads = {}
     for features in analysis.own_sets():
-        values = features.table.values[analysis.present]
-        zeros, ones = values == 0, values == 1
-        only = (zeros | ones | np.isnan(values)).all(axis=0) & zeros.any(axis=0) & ones.any(axis=0)
-        for at in np.flatnonzero(only):
-            filled = np.nan_to_num(values[:, at], nan=np.nanmedian(values[:, at]))
+        table, rows = features.table, analysis.present
+        for at in np.flatnonzero(in_blocks(partial(_are_yes_no, rows=rows), table.values)):
+            filled = np.nan_to_num(own := table.values[rows, at], nan=np.nanmedian(own))
             spreads[f"{features.name}.{features.table.names[at]}"] = float(filled.std())
     return spreads

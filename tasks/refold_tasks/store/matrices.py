@@ -1,0 +1,33 @@
+"""Large matrices, which workers map from their files: those on one machine share the pages."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from tempfile import TemporaryFile
+
+import numpy as np
+
+from refold.arrays import Floats
+from refold_tasks.store.files import reading, writing
+
+MOST_BYTES_UNMAPPED = 2**24
+
+
+def write_matrix(path: Path, matrix: Floats) -> None:
+    with writing(path) as file:
+        np.save(file, matrix)
+
+
+def map_matrix(path: Path) -> Floats:
+    """It is writable only so that Numba needs no second version of each kernel."""
+    with reading(path):
+        return np.asarray(np.load(path, mmap_mode="c"))
+
+
+def stacked(blocks: Iterable[Floats], shape: tuple[int, int]) -> Floats:
+    """A matrix from blocks of its rows. A large one is mapped from a temporary file."""
+    if 8 * shape[0] * shape[1] <= MOST_BYTES_UNMAPPED:
+        return np.ascontiguousarray(np.concatenate(list(blocks)))
+    with TemporaryFile() as file:
+        file.writelines(block.tobytes() for block in blocks)
+        file.flush()
+        return np.asarray(np.memmap(file, float, "c", shape=shape))
