@@ -1,6 +1,5 @@
 """Names for the array types that signatures use, and working on a matrix in bounded blocks."""
 
-import mmap
 from collections.abc import Callable
 from typing import Any
 
@@ -34,12 +33,3 @@ def in_blocks(
     blocks = column_blocks(*x.shape)
     found = [function(x[:, block], *(each[block] for each in more)) for block in blocks]
     return np.concatenate(found, axis=-1)
-
-
-def release(matrix: Floats) -> None:
-    """Give back the memory of a matrix that is mapped from a file, until it is next used."""
-    owner: Any = matrix
-    while isinstance(owner, np.ndarray):
-        owner = owner.base
-    if isinstance(owner, mmap.mmap):
-        owner.madvise(mmap.MADV_DONTNEED)

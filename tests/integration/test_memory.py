@@ -12,7 +12,7 @@ from studies import refold, small_cohort, write_study
 
 @pytest.fixture
 def large_svm(tmp_path):
-    return write_study(tmp_path, small_cohort(20_000, 2), model='model = "svm"')
+    return write_study(tmp_path, small_cohort(5000, 2), model='model = "svm"')
 
 
 @pytest.mark.parametrize(
@@ -41,17 +41,17 @@ def test_processes_are_as_many_as_fit(monkeypatch):
 
 def test_check_and_run_name_the_step_and_write_nothing(large_svm, tmp_path):
     for command in ("check", "run"):
-        refused = refold(command, large_svm, cwd=tmp_path, status=2, SLURM_MEM_PER_NODE=2000)
-        assert "[analyses.lasso] needs about 13." in refused.stderr
-        assert "this machine may use 2.1 GB" in refused.stderr
+        refused = refold(command, large_svm, cwd=tmp_path, status=2, SLURM_MEM_PER_NODE=600)
+        assert "[analyses.lasso] needs about 0.9 GB" in refused.stderr
+        assert "this machine may use 0.6 GB" in refused.stderr
     assert not (tmp_path / "refold-results").exists()
 
 
 def test_submit_goes_by_the_workers_memory(cluster, large_svm, monkeypatch):
     monkeypatch.setenv("SLURM_MEM_PER_NODE", "100")
     job = cluster.submit(large_svm)
-    cluster.worker(SLURM_MEM_PER_NODE=2000)
-    with pytest.raises(refold_client.JobFailed, match=r"a worker may use 2\.1 GB"):
+    cluster.worker(SLURM_MEM_PER_NODE=600)
+    with pytest.raises(refold_client.JobFailed, match=r"a worker may use 0\.6 GB"):
         job.wait(240, quiet=True)
     until(lambda: not job.folder.is_queued)
     with pytest.raises(InputError, match=r"\[analyses.lasso\] needs"):

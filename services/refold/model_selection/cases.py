@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from refold.arrays import Bools, Floats, Ints, release
+from refold.arrays import Bools, Floats, Ints
+from refold.mapping import release
 from refold.model_selection.targets.base import Target
 
 # Named columns that transforms may read and models never see, such as each row's scanner.

@@ -46,7 +46,10 @@ class Fit:
 
 @dataclass(frozen=True)
 class Training:
-    """Complete, varying and distinct columns. Rows without weight must play no part."""
+    """Complete, varying and distinct columns. Rows without weight must play no part.
+
+    Other fits may share `x`, so a learner changes only a copy of it.
+    """
 
     x: Floats
     target: Target

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from refold.arrays import Bools, Floats, Ints, column_blocks, release
+from refold.arrays import Bools, Floats, Ints, column_blocks
+from refold.mapping import release
 from refold.model_selection.cases import Cases, SideColumns
 from refold.model_selection.copies import find_column_copies
 from refold.model_selection.learner import Fit, Learner, Training

@@ -7,9 +7,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from refold.arrays import Bools, Floats, Ints, release, row_blocks
+from refold.arrays import Bools, Floats, Ints, row_blocks
 from refold.errors import did_you_mean
 from refold.io.text import matching
+from refold.mapping import release
 from refold.model_selection.cases import Cases
 from refold.model_selection.copies import find_row_copies, join_groups
 from refold.model_selection.targets.base import Target

@@ -41,9 +41,9 @@ class StepResult:
     headline: str = ""  # the result in one plain sentence, for the terminal and the report
 
 
-def table_memory(rows: int, columns: int) -> float:
-    """The bytes that a table takes while it is read and worked on (see benchmarks/memory.py)."""
-    return 100.0 * rows * columns
+def table_memory(rows: int, columns: int, copies: float = 1.0) -> float:
+    """The bytes of so many copies of a table's numbers, with masks over them."""
+    return 8.0 * rows * columns * (copies + 0.4)
 
 
 def batches(count: int, seconds_each: float) -> list[tuple[int, int]]:

@@ -7,6 +7,7 @@ from tempfile import TemporaryFile
 import numpy as np
 
 from refold.arrays import Floats
+from refold.mapping import mapped
 from refold_tasks.store.files import reading, writing
 
 MOST_BYTES_UNMAPPED = 2**24
@@ -14,13 +15,13 @@ MOST_BYTES_UNMAPPED = 2**24
 
 def write_matrix(path: Path, matrix: Floats) -> None:
     with writing(path) as file:
-        np.save(file, matrix)
+        np.save(file, np.asarray(matrix, float))
 
 
 def map_matrix(path: Path) -> Floats:
-    """It is writable only so that Numba needs no second version of each kernel."""
-    with reading(path):
-        return np.asarray(np.load(path, mmap_mode="c"))
+    with reading(path) as file:
+        stored = np.load(path, mmap_mode="r")
+        return mapped(file, stored.shape, stored.offset, "C" if stored.flags.c_contiguous else "F")
 
 
 def stacked(blocks: Iterable[Floats], shape: tuple[int, int]) -> Floats:
@@ -30,4 +31,4 @@ def stacked(blocks: Iterable[Floats], shape: tuple[int, int]) -> Floats:
     with TemporaryFile() as file:
         file.writelines(block.tobytes() for block in blocks)
         file.flush()
-        return np.asarray(np.memmap(file, float, "c", shape=shape))
+        return mapped(file, shape)

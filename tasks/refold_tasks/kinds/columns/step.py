@@ -32,6 +32,8 @@ from refold_tasks.store.csvs import write_csv
 from refold_tasks.store.files import Arrays, read_json, write_json
 from refold_tasks.study.cohort import TRUTHS, Problem, label
 
+_COPIES_FOR_ICCS = 9
+
 
 class ColumnFeatures(ColumnValues):
     """The outcome can stop the study here, but never changes which columns are taken, or how."""
@@ -50,7 +52,8 @@ class ColumnFeatures(ColumnValues):
 
     def plan(self) -> Work:
         count = len(self.known_names())
-        memory = table_memory(len(self.job.cohort), count)
+        copies = 1 + bool(self.own) + _COPIES_FOR_ICCS * bool(self.settings.repeats)
+        memory = table_memory(len(self.job.cohort), count, copies)
         return Work(description=f"{count:,} features", memory=memory)
 
     def _notes(self) -> Iterator[Problem]:
