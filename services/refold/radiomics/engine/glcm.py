@@ -1,13 +1,18 @@
-"""Grey level co-occurrence: a symmetric matrix for each direction, kept as its occupied cells."""
+"""The features of grey level co-occurrence matrices, averaged over the directions."""
+
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from refold.arrays import Floats
 from refold.compiled import kernel, subroutine
 from refold.radiomics.engine.arrays import Counts, Levels, Voxels, signed
-from refold.radiomics.engine.entropy import count_log_count, entropy
-from refold.radiomics.engine.mcc import maximal_correlation
-from refold.radiomics.engine.region import NumberedVoxels
+from refold.radiomics.engine.entropy import count_log_count, counts_log_counts, entropy
+from refold.radiomics.engine.lanes import LANES, greater, lane_rows, lanes_of, load, store
+from refold.radiomics.engine.levels import Binning
+from refold.radiomics.engine.mcc import maximal_correlations
+from refold.radiomics.engine.pairs import count_pairs
+from refold.radiomics.engine.region import FlatRegion
 from refold.radiomics.engine.settings import FEATURES
 
 _MCC = FEATURES["glcm"].index("MCC")
@@ -15,103 +20,81 @@ _MCC = FEATURES["glcm"].index("MCC")
 _NO_INFORMATION = 2e-14
 
 
-def glcm_features(region: NumberedVoxels, levels: Levels, histogram: Counts, mcc: bool) -> Floats:
-    """The mean of each feature over the directions that have a pair of neighbours."""
-    side = histogram.size
-    matrix = np.zeros((side, side), np.uint32)
-    cells = np.empty((min(levels.size, side * side) + 1, 3), np.uint32)
-    margins = np.empty((3, 2 * side), np.uint32)
-    totals = np.zeros(len(FEATURES["glcm"]))
-    directions = _add_directions(levels, region.ahead, matrix, cells, margins, totals, mcc)
-    means = totals / (directions or np.nan)
-    if not mcc:
-        means[_MCC] = np.nan
-    elif np.count_nonzero(histogram) == 1:
-        means[_MCC] = 1.0
-    return means
+def glcm_features(
+    region: FlatRegion, fine: Levels, binnings: Sequence[Binning], mcc: bool
+) -> Iterator[Floats]:
+    """For each binning, each feature's mean over the directions that have a pair of neighbours."""
+    for binning, matrices in zip(binnings, count_pairs(region, fine, binnings), strict=True):
+        side = binning.histogram.size
+        margins, cell_sums = lane_rows(4 * side, np.uint32), np.empty((3, LANES))
+        _sum_cells(*matrices, margins, cell_sums)
+        by_level = margins[:side]
+        correlations = maximal_correlations(matrices, by_level) if mcc else np.full(LANES, np.nan)
+        totals = np.zeros(len(FEATURES["glcm"]))
+        directions = _add_directions(margins.T.copy(), cell_sums, correlations, totals)
+        means = totals / (directions or np.nan)
+        if mcc and np.count_nonzero(binning.histogram) == 1:
+            means[_MCC] = 1.0
+        yield means
 
 
 @kernel
-def _add_directions(
-    levels: Levels,
-    ahead: Voxels,
-    matrix: Counts,
-    cells: Counts,
-    margins: Counts,
-    totals: Floats,
-    mcc: bool,
-) -> int:
+def _sum_cells(
+    starts: Voxels, columns: Voxels, pairs: Counts, margins: Counts, sums: Floats
+) -> None:
+    """Fills `margins` with the counts by i, by |i - j| and by i + j, one after another.
+
+    `sums` gets the sum of c log2 c, the sum of c^2 and the greatest c, over the entries c of the
+    whole matrix. There a pair counts as (i, j) and as (j, i), which are one entry if i = j.
+    """
+    side = starts.size - 1
+    scratch = sums[0]
+    terms = squares = peak = lanes_of(0, np.float64)
+    for i in range(side):
+        row = lanes_of(0, np.uint32)
+        for cell in range(signed(starts[i]), signed(starts[i + 1])):
+            j, count = signed(columns[np.uint64(cell)]), load(pairs, cell)
+            row += count
+            for margin in (j, side + i - j, 2 * side + i + j):
+                store(margins, margin, load(margins, margin) + count)
+            times, copies = (2, 1) if i == j else (1, 2)
+            entry = lanes_of(count, np.float64) * times
+            squares += copies * entry * entry
+            peak = greater(peak, entry)
+            terms += copies * counts_log_counts(count * times, scratch)
+        store(margins, i, load(margins, i) + row)
+    store(sums, 0, terms)
+    store(sums, 1, squares)
+    store(sums, 2, peak)
+
+
+@kernel
+def _add_directions(margins: Counts, sums: Floats, correlations: Floats, totals: Floats) -> int:
     """Adds each direction's features to `totals`, and returns how many directions have any."""
     directions = 0
-    for direction in range(len(ahead)):
-        occupied = cells[: _count_pairs(levels, ahead[direction], matrix, cells)]
-        if len(occupied):
+    for lane in range(LANES):
+        terms, squares, peak = sums[0, lane], sums[1, lane], sums[2, lane]
+        if peak:
             directions += 1
-            _add_features(occupied, margins, totals)
-            if mcc:
-                totals[_MCC] += maximal_correlation(occupied, margins[0, : len(matrix)])
+            _add_features(margins[lane], terms, squares, peak, correlations[lane], totals)
     return directions
 
 
 @subroutine
-def _count_pairs(levels: Levels, ahead: Voxels, matrix: Counts, cells: Counts) -> int:
-    """Lists (i, j, number of pairs) once for each unordered pair of levels that occurs.
+def _add_features(
+    margins: Counts, terms: float, squares: float, peak: float, correlation: float, totals: Floats
+) -> None:
+    """The matrix is symmetric, so i and j have one distribution.
 
-    Returns the length of the list. `matrix` is scratch space, zero before and after except in
-    column 0, where neighbours outside the region fall.
+    Most features then follow from those of i + j and |i - j|: with T = Var(i + j) and
+    C = E (i - j)^2, the variance is (T + C) / 4 and the covariance (T - C) / 4. Both of Haralick's
+    HXY1 and HXY2 equal 2 HX.
     """
-    for voxel in range(ahead.size):
-        matrix[levels[voxel], levels[ahead[voxel]]] += 1
-    found = 0
-    if matrix.size < 2 * ahead.size:
-        for i in range(1, len(matrix)):
-            for j in range(1, i + 1):
-                found = _take_cell(matrix, np.uint16(i), np.uint16(j), cells, found)
-    else:
-        for voxel in range(ahead.size):
-            if levels[ahead[voxel]]:
-                found = _take_cell(matrix, levels[voxel], levels[ahead[voxel]], cells, found)
-    return found
-
-
-@subroutine
-def _take_cell(matrix: Counts, i: np.uint16, j: np.uint16, cells: Counts, found: int) -> int:
-    pairs = matrix[i, j]
-    matrix[i, j] = 0
-    pairs += matrix[j, i]
-    matrix[j, i] = 0
-    slot = np.uint64(found)
-    cells[slot, 0], cells[slot, 1], cells[slot, 2] = i, j, pairs
-    return found + int(pairs > 0)
-
-
-@subroutine
-def _add_features(cells: Counts, margins: Counts, totals: Floats) -> None:
-    """Adds one direction's features to `totals`, and leaves its level counts in `margins[0]`.
-
-    A pair counts as (i, j) and as (j, i), so i and j have one distribution. Most features then
-    follow from those of i + j and |i - j|: with T = Var(i + j) and C = E (i - j)^2, the variance
-    is (T + C) / 4 and the covariance (T - C) / 4. Both of Haralick's HXY1 and HXY2 equal 2 HX.
-    """
-    side = margins.shape[1] // 2
-    by_level, by_difference, by_sum = margins[0, :side], margins[1, :side], margins[2]
-    for margin in range(3):
-        for index in range(2 * side):
-            margins[margin, index] = 0
-    pairs = peak = 0
-    terms = squares = 0.0
-    for cell in range(len(cells)):
-        i, j, count = cells[cell, 0], cells[cell, 1], signed(cells[cell, 2])
-        by_level[i] += count
-        by_level[j] += count
-        by_sum[i + j] += count
-        by_difference[max(i, j) - min(i, j)] += count
-        pairs += count
-        entry, copies = (2 * count, 1) if i == j else (count, 2)
-        terms += copies * count_log_count(entry)
-        squares += copies * entry * entry
-        peak = max(peak, entry)
-
+    side = margins.size // 4
+    by_level, by_difference, by_sum = margins[:side], margins[side : 2 * side], margins[2 * side :]
+    pairs = 0
+    for difference in range(side):
+        pairs += signed(by_difference[difference])
     entries = 2 * pairs
     joint_entropy = (count_log_count(entries) - terms) / entries
     level_entropy = entropy(by_level, entries)
@@ -144,7 +127,7 @@ def _add_features(cells: Counts, margins: Counts, totals: Floats) -> None:
         sum_mean / 2,  # JointAverage
         squares / float(entries) ** 2,  # JointEnergy
         joint_entropy,
-        0.0,  # MCC, which the caller adds
+        correlation,  # MCC
         peak / entries,  # MaximumProbability
         sum_mean,
         entropy(by_sum, pairs),

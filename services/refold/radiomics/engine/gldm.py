@@ -4,30 +4,30 @@ import numpy as np
 
 from refold.arrays import Floats, Ints
 from refold.compiled import kernel
-from refold.radiomics.engine.arrays import Counts, Levels, Voxels
-from refold.radiomics.engine.region import Links, NumberedVoxels
+from refold.radiomics.engine.arrays import Counts, Levels, Voxels, signed
+from refold.radiomics.engine.lanes import append, lanes_of, load
+from refold.radiomics.engine.region import FlatRegion, tally
 from refold.radiomics.engine.sizes import size_features
 
 
-def gldm_features(
-    region: NumberedVoxels, levels: Levels, histogram: Counts, links: Links
-) -> Floats:
-    sizes = np.arange(1.0, 2 * len(region.ahead) + 2)
-    counts = np.zeros((sizes.size, 1, histogram.size), np.uint32)
-    matches = np.zeros(levels.size - 1, np.uint16)
-    _count_dependences(levels, region.ahead, links.origins, links.bounds, matches, counts)
+def gldm_features(region: FlatRegion, box: Levels, histogram: Counts) -> Floats:
+    sizes, side = np.arange(1.0, 2 * region.offsets.size + 2), histogram.size
+    counts = np.zeros((sizes.size, 1, side), np.uint32)
+    _count_dependences(box, region.blocks, region.offsets, side, region.lists[0], counts.ravel())
     return size_features("gldm", counts, sizes)
 
 
 @kernel
 def _count_dependences(
-    levels: Levels, ahead: Voxels, origins: Voxels, bounds: Ints, matches: Levels, counts: Counts
+    box: Levels, blocks: Voxels, offsets: Ints, side: int, cells: Voxels, counts: Counts
 ) -> None:
-    for direction in range(ahead.shape[0]):
-        linked = origins[bounds[direction] : bounds[direction + 1]]
-        for link in range(linked.size):
-            voxel = linked[link]
-            matches[voxel] += 1
-            matches[ahead[direction, voxel]] += 1
-    for voxel in range(matches.size):
-        counts[matches[voxel], 0, levels[voxel]] += 1
+    found = 0
+    for block in range(blocks.size):
+        start = signed(blocks[block])
+        level, matches = load(box, start), lanes_of(0, np.uint16)
+        for direction in range(offsets.size):
+            matches += lanes_of(load(box, start - offsets[direction]) == level, np.uint16)
+            matches += lanes_of(load(box, start + offsets[direction]) == level, np.uint16)
+        cell = lanes_of(matches, np.uint32) * side + lanes_of(level, np.uint32)
+        found = append(cells, found, cell, level != 0)
+    tally(cells, found, counts)

@@ -8,18 +8,23 @@ from numpy.typing import NDArray
 
 from refold.arrays import Bools, Floats
 from refold.errors import InputError
-from refold.radiomics.engine.arrays import Counts, Levels
+from refold.radiomics.engine.arrays import Levels
 from refold.radiomics.engine.firstorder import histogram_statistics, value_statistics
 from refold.radiomics.engine.glcm import glcm_features
 from refold.radiomics.engine.gldm import gldm_features
 from refold.radiomics.engine.glrlm import glrlm_features
 from refold.radiomics.engine.glszm import glszm_features
-from refold.radiomics.engine.levels import discretise
+from refold.radiomics.engine.levels import Binning, discretise
 from refold.radiomics.engine.ngtdm import ngtdm_features
-from refold.radiomics.engine.region import NumberedVoxels
+from refold.radiomics.engine.region import FlatRegion
 from refold.radiomics.engine.settings import FEATURES, Discretisation
 
-_FROM_LINKS = {"gldm": gldm_features, "glrlm": glrlm_features, "glszm": glszm_features}
+_FROM_BOX = {
+    "gldm": gldm_features,
+    "glrlm": glrlm_features,
+    "glszm": glszm_features,
+    "ngtdm": ngtdm_features,
+}
 
 
 def describe_intensities(
@@ -40,27 +45,31 @@ def describe_intensities(
         raise InputError("The intensities inside the mask must be finite.")
     extremes = np.array([least, greatest], intensities.dtype if is_float else np.float64)
     unbinned = value_statistics(values, least, greatest, voxel_shift, voxel_volume)
-    region = NumberedVoxels(padded, flat_axis) if set(classes) - {"firstorder"} else None
-    table = np.empty((len(discretisations), sum(len(FEATURES[name]) for name in classes)))
-    for row, discretisation in zip(table, discretisations, strict=True):
-        levels, histogram = discretise(values, extremes, discretisation)
-        found = _textures(region, levels, histogram, classes, mcc) if region else {}
-        statistics = unbinned | histogram_statistics(histogram)
-        found["firstorder"] = np.array([statistics[name] for name in FEATURES["firstorder"]])
-        if classes:
-            np.concatenate([found[name] for name in classes], out=row)
-    return table
+    region = FlatRegion(padded, flat_axis) if set(classes) - {"firstorder"} else None
+    rows = []
+    for fine, binnings in discretise(values, extremes, discretisations):
+        for binning, found in zip(
+            binnings, _textures(region, fine, binnings, classes, mcc), strict=True
+        ):
+            statistics = unbinned | histogram_statistics(binning.histogram)
+            found["firstorder"] = np.array([statistics[name] for name in FEATURES["firstorder"]])
+            rows.append(np.concatenate([[], *(found[name] for name in classes)]))
+    return np.reshape(rows, (len(rows), sum(len(FEATURES[name]) for name in classes)))
 
 
 def _textures(
-    region: NumberedVoxels, levels: Levels, histogram: Counts, classes: Sequence[str], mcc: bool
-) -> dict[str, Floats]:
-    found = {}
-    if "glcm" in classes:
-        found["glcm"] = glcm_features(region, levels, histogram, mcc)
-    if "ngtdm" in classes:
-        found["ngtdm"] = ngtdm_features(region, levels, histogram)
-    if linked := [name for name in classes if name in _FROM_LINKS]:
-        links = region.links(levels)
-        found |= {name: _FROM_LINKS[name](region, levels, histogram, links) for name in linked}
+    region: FlatRegion | None,
+    fine: Levels,
+    binnings: Sequence[Binning],
+    classes: Sequence[str],
+    mcc: bool,
+) -> list[dict[str, Floats]]:
+    found: list[dict[str, Floats]] = [{} for _ in binnings]
+    if region and "glcm" in classes:
+        for own, values in zip(found, glcm_features(region, fine, binnings, mcc), strict=True):
+            own["glcm"] = values
+    if region and (wanted := [name for name in classes if name in _FROM_BOX]):
+        for own, binning in zip(found, binnings, strict=True):
+            box = region.box_of(fine, binning.coarser)
+            own |= {name: _FROM_BOX[name](region, box, binning.histogram) for name in wanted}
     return found

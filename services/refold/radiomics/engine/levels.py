@@ -1,5 +1,7 @@
 """Intensities to grey levels, with PyRadiomics' bin edges."""
 
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,23 +14,53 @@ from refold.radiomics.engine.arrays import Counts, Levels
 from refold.radiomics.engine.settings import Discretisation
 
 _MOST_EDGES = np.iinfo(np.uint16).max
+# Co-occurrences are counted at the fine levels, in a table that grows with their square.
+_MOST_SHARED_EDGES = 1024
+
+
+@dataclass(frozen=True)
+class Binning:
+    """One discretisation: the level that each fine level falls in, and the voxels at each level.
+
+    Levels count from 1 and end at the highest that occurs. Level 0 is outside the region.
+    """
+
+    coarser: Levels
+    histogram: Counts
 
 
 def discretise(
-    values: Floats, extremes: NDArray[Any], discretisation: Discretisation
-) -> tuple[Levels, Counts]:
-    """Each voxel's level, from 1, and the number of voxels at each level up to the highest.
+    values: Floats, extremes: NDArray[Any], discretisations: Sequence[Discretisation]
+) -> Iterator[tuple[Levels, list[Binning]]]:
+    """The discretisations in order, in groups, each with every voxel's fine level.
 
-    `extremes` holds the least and greatest value in the image's own dtype. The levels end with an
-    extra 0, which is the level of any neighbour outside the region.
+    Fine levels lie between the edges of the whole group, so that each level of each member is a
+    range of them. `extremes` holds the least and greatest value in the image's own dtype.
     """
-    edges = _bin_edges(extremes, discretisation)
-    if not edges.size or edges[0] > extremes[0]:
-        raise InputError(f"{discretisation.name} is finer than the image's precision.")
-    levels = np.zeros(values.size + 1, np.uint16)
-    histogram = np.zeros(edges.size + 1, np.uint32)
-    _assign_levels(values, np.concatenate(([-np.inf], edges, [np.inf])), levels, histogram)
-    return levels, histogram[: histogram.nonzero()[0][-1] + 1]
+    group: list[Floats] = []
+    for discretisation in discretisations:
+        edges = _bin_edges(extremes, discretisation)
+        if not edges.size or edges[0] > extremes[0]:
+            raise InputError(f"{discretisation.name} is finer than the image's precision.")
+        edges = edges[edges <= extremes[1]].astype(np.float64)
+        if group and sum(map(len, group)) + edges.size > _MOST_SHARED_EDGES:
+            yield _refined(values, group)
+            group = []
+        group.append(edges)
+    if group:
+        yield _refined(values, group)
+
+
+def _refined(values: Floats, group: list[Floats]) -> tuple[Levels, list[Binning]]:
+    edges = np.concatenate(([-np.inf], np.unique(np.concatenate(group)), [np.inf]))
+    # The member with most bins is evenly spaced, so its level is a close guess at the fine one.
+    finest = max(group, key=len)
+    width = (finest[-1] - finest[0]) / (finest.size - 1) if finest.size > 1 else np.inf
+    guesses = edges.searchsorted(finest).astype(np.uint16)
+    levels, histogram = np.empty(values.size, np.uint16), np.zeros(edges.size - 1, np.uint32)
+    _assign_levels(values, edges, width, guesses, levels, histogram)
+    maps = [own.searchsorted(edges[:-1], "right").astype(np.uint16) for own in group]
+    return levels, [Binning(own, np.bincount(own, histogram).astype(np.uint32)) for own in maps]
 
 
 def _bin_edges(extremes: NDArray[Any], discretisation: Discretisation) -> NDArray[Any]:
@@ -48,13 +80,14 @@ def _bin_edges(extremes: NDArray[Any], discretisation: Discretisation) -> NDArra
 
 
 @exact_kernel
-def _assign_levels(values: Floats, edges: Floats, levels: Levels, histogram: Counts) -> None:
+def _assign_levels(
+    values: Floats, edges: Floats, width: float, guesses: Levels, levels: Levels, histogram: Counts
+) -> None:
     """Finds k with edges[k] <= value < edges[k + 1]: a division guesses, and the edges decide."""
-    last = edges.size - 2
-    per_unit = 1 / (edges[2] - edges[1])
+    first, per_unit, last = edges[guesses[0]], 1 / width, guesses.size - 1.0
     for voxel in range(values.size):
         value = values[voxel]
-        level = np.uint16(max(1.0, min(1 + (value - edges[1]) * per_unit, last)))
+        level = guesses[np.uint16(min((value - first) * per_unit, last))]
         while value < edges[level]:
             level = np.uint16(level - 1)
         while value >= edges[np.uint16(level + 1)]:

@@ -4,13 +4,29 @@ MCC is the root of the second eigenvalue of Q(i, j) = sum_k p(i, k) p(j, k) / (p
 similar to S^2, where S(i, j) = p(i, j) / sqrt(p(i) p(j)) is symmetric and as sparse as p. The
 first eigenvector of S is sqrt(p(i)), with eigenvalue 1. Once that is projected out, the wanted
 eigenvalue is the largest of S^2, which the Lanczos iteration finds in a few dozen products.
+Each direction has a lane, and all go through the iteration together.
 """
 
 import numpy as np
 
 from refold.arrays import Floats
-from refold.compiled import subroutine
-from refold.radiomics.engine.arrays import Counts
+from refold.compiled import inner_loop, kernel, subroutine
+from refold.radiomics.engine.arrays import Counts, Levels, Voxels, signed
+from refold.radiomics.engine.lanes import (
+    LANES,
+    Lanes,
+    any_set,
+    append,
+    counting_from,
+    greater,
+    lane_rows,
+    lanes_of,
+    load,
+    root,
+    store,
+    where,
+)
+from refold.radiomics.engine.pairs import Matrices
 from refold.seeds import generator
 
 # PyRadiomics adds this to p(i) p(k). It shows when rare levels meet in a large region.
@@ -20,103 +36,204 @@ _NEGLIGIBLE = 1e-28
 _STEPS_BETWEEN_CHECKS = 3
 # Any start will do that no symmetry of the matrix can make orthogonal to an eigenvector.
 _START = generator(0).standard_normal(4099)
+# Below this many directions to a cell, a product is quicker one direction at a time.
+_FEW_DIRECTIONS, _MANY_CELLS = 2.5, 12_000
+
+# S one direction after another: where each starts, then each entry's (i, j), and its value.
+_Entries = tuple[Voxels, Levels, Floats]
 
 
-@subroutine
-def maximal_correlation(cells: Counts, by_level: Counts) -> float:
-    """MCC from rows of (i, j, number of pairs), and the matrix's row sums."""
-    entries = 0.0
-    for level in range(by_level.size):
-        entries += by_level[level]
-    first = np.empty(by_level.size)
-    for level in range(by_level.size):
-        first[level] = np.sqrt(by_level[level] / entries)
-    weights = np.empty(len(cells))
-    for cell in range(len(cells)):
-        product = float(by_level[cells[cell, 0]]) * by_level[cells[cell, 1]]
-        weights[cell] = cells[cell, 2] / np.sqrt(product + _EPSILON * entries * entries)
-    return float(np.sqrt(_lanczos(cells, weights, first)))
+def maximal_correlations(matrices: Matrices, by_level: Counts) -> Floats:
+    """MCC in each lane, from the matrices and their row sums."""
+    starts, columns, pairs = matrices
+    size = len(by_level)
+    weights = lane_rows(len(pairs), np.float64, np.empty)
+    first, *vectors = lane_rows(5 * size, np.float64).reshape(5, size, -1)
+    diagonal, couplings = lane_rows(8 * size + 42, np.float64).reshape(2, 4 * size + 21, -1)
+    filled = np.zeros(LANES + 1, np.uint32)
+    _normalise(starts, columns, pairs, by_level, weights, first, filled[1:])
+    entries = None
+    if len(pairs) > _MANY_CELLS and (total := int(filled.sum())) < _FEW_DIRECTIONS * len(pairs):
+        bounds = filled.cumsum(dtype=np.uint32)
+        entries = bounds, np.empty((total, 2), np.uint16), np.empty(total)
+        _list_entries(starts, columns, weights, bounds.copy(), *entries[1:])
+    _lanczos(starts, columns, weights, entries, first, *vectors, diagonal, couplings)
+    return np.sqrt(diagonal[0])
 
 
-@subroutine
-def _lanczos(cells: Counts, weights: Floats, first: Floats) -> float:
-    """The largest eigenvalue of S^2 orthogonal to `first`.
+@kernel
+def _normalise(
+    starts: Voxels,
+    columns: Voxels,
+    pairs: Counts,
+    by_level: Counts,
+    weights: Floats,
+    first: Floats,
+    filled: Counts,
+) -> None:
+    """Fills in the cells of S and its first eigenvector, and counts each lane's cells."""
+    entries, cells = lanes_of(0, np.float64), lanes_of(0, np.uint32)
+    for i in range(len(by_level)):
+        entries += lanes_of(load(by_level, i), np.float64)
+    entries = greater(entries, lanes_of(1, np.float64))
+    for i in range(len(by_level)):
+        own = lanes_of(load(by_level, i), np.float64)
+        store(first, i, root(own / entries))
+        for cell in range(signed(starts[i]), signed(starts[i + 1])):
+            product = own * lanes_of(load(by_level, columns[np.uint64(cell)]), np.float64)
+            count = lanes_of(load(pairs, cell), np.float64)
+            store(weights, cell, count / root(product + _EPSILON * entries * entries))
+            cells += lanes_of(count > 0, np.uint32)
+    store(filled, 0, cells)
+
+
+@kernel
+def _list_entries(
+    starts: Voxels, columns: Voxels, weights: Floats, ends: Voxels, places: Levels, values: Floats
+) -> None:
+    lanes = np.empty(LANES, np.uint32)
+    for i in range(starts.size - 1):
+        for cell in range(signed(starts[i]), signed(starts[i + 1])):
+            for index in range(append(lanes, 0, counting_from(0), load(weights, cell) > 0)):
+                entry = ends[lanes[index]]
+                places[entry, 0], places[entry, 1] = i, columns[cell]
+                values[entry] = weights[cell, lanes[index]]
+                ends[lanes[index]] += 1
+
+
+@kernel
+def _lanczos(
+    starts: Voxels,
+    columns: Voxels,
+    weights: Floats,
+    entries: _Entries | None,
+    first: Floats,
+    previous: Floats,
+    current: Floats,
+    halfway: Floats,
+    following: Floats,
+    diagonal: Floats,
+    couplings: Floats,
+) -> None:
+    """Leaves the largest eigenvalue of S^2 orthogonal to `first` in `diagonal[0]`.
 
     The estimate only rises, and lost orthogonality only repeats eigenvalues that are already
-    found, so the basis is neither kept nor re-orthogonalised.
+    found, so the basis is neither kept nor re-orthogonalised. A finished lane goes on with zeros.
     """
-    size = first.size
-    most_steps = 4 * size + 20
-    diagonal, couplings = np.empty(most_steps), np.empty(most_steps + 1)
-    previous, current = np.empty(size), np.empty(size)
-    halfway, following = np.empty(size), np.empty(size)
-    for level in range(size):
-        current[level] = 0.0
-        following[level] = _START[level % _START.size] if first[level] else 0.0
-    couplings[0] = _dot(following, following)
-    estimate, next_check = 0.0, _STEPS_BETWEEN_CHECKS
-    for step in range(most_steps):
-        norm = np.sqrt(couplings[step])
-        for level in range(size):
-            previous[level] = current[level]
-            current[level] = following[level] / norm
-        _multiply(cells, weights, first, current, halfway)
-        _multiply(cells, weights, first, halfway, following)
-        diagonal[step] = _dot(current, following)
-        for level in range(size):
-            following[level] -= diagonal[step] * current[level] + norm * previous[level]
-        couplings[step + 1] = _dot(following, following)
-        exhausted = couplings[step + 1] <= _NEGLIGIBLE * diagonal[0] ** 2
-        if exhausted or step >= next_check:
-            earlier, estimate = estimate, _largest_eigenvalue(diagonal[: step + 1], couplings)
-            if exhausted or estimate - earlier <= _TOLERANCE * estimate:
+    for level in range(len(first)):
+        start = lanes_of(_START[level % _START.size], np.float64)
+        store(following, level, where(load(first, level) > 0, start, 0))
+    coupling = _dot(following, following)
+    going, estimate = coupling > 0, lanes_of(0, np.float64)
+    next_check = _STEPS_BETWEEN_CHECKS
+    for step in range(len(diagonal) - 1):
+        norm = root(coupling)
+        scale = where(going, 1 / norm, 0)
+        for level in range(len(first)):
+            store(previous, level, load(current, level))
+            store(current, level, load(following, level) * scale)
+        for vector, out in (current, halfway), (halfway, following):
+            along_first = _dot(first, vector)
+            for level in range(len(first)):
+                store(out, level, (0 - along_first) * load(first, level))
+            if entries is None:
+                _add_product(starts, columns, weights, vector, out)
+            else:
+                _add_sparse_product(*entries, vector, out)
+        entry = _dot(current, following)
+        for level in range(len(first)):
+            known = entry * load(current, level) + norm * load(previous, level)
+            store(following, level, load(following, level) - known)
+        coupling = _dot(following, following)
+        store(diagonal, step, entry)
+        store(couplings, step + 1, coupling)
+        floor = _NEGLIGIBLE * load(diagonal, 0) * load(diagonal, 0)
+        is_due = step >= next_check
+        if is_due or any_set(going & (coupling <= floor)):
+            earlier = estimate
+            estimate = where(
+                going, _largest_eigenvalue(diagonal, couplings, step + 1, going), earlier
+            )
+            going = going & (coupling > floor)
+            if is_due:
+                going = going & (estimate - earlier > _TOLERANCE * estimate)
+                next_check = step + max(_STEPS_BETWEEN_CHECKS, step // 8)
+            else:
+                estimate = where(going, earlier, estimate)
+            if not any_set(going):
                 break
-            next_check = step + max(_STEPS_BETWEEN_CHECKS, step // 8)
-    return estimate if estimate > _NEGLIGIBLE else 0.0
+    store(diagonal, 0, where(estimate > _NEGLIGIBLE, estimate, 0))
+
+
+@inner_loop
+def _add_product(
+    starts: Voxels, columns: Voxels, weights: Floats, vector: Floats, out: Floats
+) -> None:
+    """out += S vector. A diagonal cell is added twice, as its pairs are."""
+    for i in range(len(out)):
+        own, row = load(vector, i), lanes_of(0, np.float64)
+        for cell in range(signed(starts[i]), signed(starts[i + 1])):
+            j, weight = columns[np.uint64(cell)], load(weights, cell)
+            row += weight * load(vector, j)
+            store(out, j, load(out, j) + weight * own)
+        store(out, i, load(out, i) + row)
 
 
 @subroutine
-def _multiply(cells: Counts, weights: Floats, first: Floats, vector: Floats, out: Floats) -> None:
-    """out = (S - first first') vector. A diagonal cell is added twice, as its pairs are."""
-    along_first = _dot(first, vector)
-    for level in range(out.size):
-        out[level] = -along_first * first[level]
-    for cell in range(weights.size):
-        i, j, weight = cells[cell, 0], cells[cell, 1], weights[cell]
-        out[i] += weight * vector[j]
-        out[j] += weight * vector[i]
+def _add_sparse_product(
+    bounds: Voxels, places: Levels, values: Floats, vector: Floats, out: Floats
+) -> None:
+    """The same, leaving out finished lanes. A copy of one lane stays in the nearest cache."""
+    own, product = np.empty(len(out)), np.empty(len(out))
+    for lane in range(LANES):
+        is_going = False
+        for level in range(len(out)):
+            own[level], product[level] = vector[level, lane], 0.0
+            is_going |= own[level] != 0
+        if is_going:
+            # Entries that are far apart take turns, since sums into one row wait for each other.
+            start, stop = signed(bounds[lane]), signed(bounds[lane + 1])
+            share = (stop - start + 3) // 4
+            for first in range(start, start + share):
+                for turn in range(4):
+                    entry = np.uint64(first + turn * share)
+                    if signed(entry) < stop:
+                        i, j, value = places[entry, 0], places[entry, 1], values[entry]
+                        product[i] += value * own[j]
+                        product[j] += value * own[i]
+            for level in range(len(out)):
+                out[level, lane] += product[level]
 
 
-@subroutine
-def _dot(left: Floats, right: Floats) -> float:
-    total = 0.0
-    for index in range(left.size):
-        total += left[index] * right[index]
+@inner_loop
+def _dot(left: Floats, right: Floats) -> Lanes:
+    total = lanes_of(0, np.float64)
+    for index in range(len(left)):
+        total += load(left, index) * load(right, index)
     return total
 
 
-@subroutine
-def _largest_eigenvalue(diagonal: Floats, couplings: Floats) -> float:
+@inner_loop
+def _largest_eigenvalue(diagonal: Floats, couplings: Floats, size: int, wanted: Lanes) -> Lanes:
     """Of the tridiagonal T whose entry between rows k - 1 and k is the root of `couplings[k]`.
 
     Newton's method on det(x - T) descends to it from Gershgorin's bound. The determinant is the
     product of the pivots d(k) = x - T(k, k) - couplings[k] / d(k - 1), all positive above the root.
     """
-    x = radius = 0.0
-    for k in range(diagonal.size):
-        x = max(x, diagonal[k])
-        radius = max(radius, couplings[k + 1])
-    x += 2 * float(np.sqrt(radius))
-    while True:
-        inverse = growth = log_slope = 0.0
-        for k in range(diagonal.size):
-            pivot = x - diagonal[k] - couplings[k] * inverse
-            if not pivot > 0:
-                return x
-            slope = 1 + couplings[k] * inverse * growth
+    x = radius = zero = lanes_of(0, np.float64)
+    for k in range(size):
+        x = greater(x, load(diagonal, k))
+        radius = greater(radius, load(couplings, k + 1))
+    x += 2 * root(radius)
+    while any_set(wanted):
+        inverse = growth = log_slope = zero
+        for k in range(size):
+            ratio = load(couplings, k) * inverse
+            pivot = x - load(diagonal, k) - ratio
+            wanted = wanted & (pivot > 0)
             inverse = 1 / pivot
-            growth = slope * inverse
+            growth = (1 + ratio * growth) * inverse
             log_slope += growth
-        x -= 1 / log_slope
-        if not log_slope * x * _TOLERANCE < 1000:
-            return x
+        x = where(wanted, x - 1 / log_slope, x)
+        wanted = wanted & (log_slope * x * _TOLERANCE < 1000)
+    return x

@@ -1,25 +1,24 @@
 """Neighbouring grey tone difference (Amadasun and King, 1989)."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from refold.arrays import Floats, Ints
 from refold.compiled import kernel
-from refold.radiomics.engine.arrays import Counts, Levels, signed
-from refold.radiomics.engine.region import NumberedVoxels
+from refold.radiomics.engine.arrays import Counts, Levels, Voxels, signed
+from refold.radiomics.engine.lanes import append, lanes_of, load, where
+from refold.radiomics.engine.region import FlatRegion, sum_around
 
-# One word sums a voxel's neighbours: their number above this bit, and their levels below it.
-_COUNT_BIT = 24
-_ONE_NEIGHBOUR = 1 << _COUNT_BIT
 _COARSENESS_WHEN_FLAT = 1e6
 
 
-def ngtdm_features(region: NumberedVoxels, levels: Levels, histogram: Counts) -> Floats:
+def ngtdm_features(region: FlatRegion, box: Levels, histogram: Counts) -> Floats:
     differences = np.zeros(histogram.size)
-    if region.strides:
-        along, across = region.strides[-1], region.line_offsets
-        _sum_differences(levels, region.positions, along, across, region.blank_box, differences)
+    sums = np.zeros((2 * region.offsets.size + 1) * histogram.size, np.uint64)
+    blocks, offsets = region.blocks, region.offsets
+    _sum_differences(box, blocks, offsets, region.neighbours, *region.lists, sums, differences)
     (present,) = histogram.nonzero()
-    voxels = levels.size - 1
+    voxels = region.positions.size
     shares = histogram[present] / voxels
     grey = present.astype(np.float64)
     return np.array(_describe(grey, shares, grey * shares, differences[present], voxels))
@@ -27,31 +26,31 @@ def ngtdm_features(region: NumberedVoxels, levels: Levels, histogram: Counts) ->
 
 @kernel
 def _sum_differences(
-    levels: Levels,
-    positions: Ints,
-    along: int,
-    across: tuple[int, ...],
-    lines: Counts,
+    box: Levels,
+    blocks: Voxels,
+    offsets: Ints,
+    neighbours: Counts,
+    cells: Voxels,
+    gaps: Counts,
+    sums: NDArray[np.uint64],
     differences: Floats,
 ) -> None:
     """s(i): the sum, over voxels at level i that have neighbours, of |i - their mean level|.
 
-    A neighbourhood is up to nine lines of three voxels, at the offsets `across`. Each line is
-    summed once, into its middle. The offsets are a tuple so that the loop over them is unrolled.
+    With k neighbours, k times that gap is a whole number. So the gaps are summed for each k and i.
     """
-    for step in (-along, 0, along):
-        for voxel in range(positions.size):
-            lines[np.uint64(positions[voxel] + step)] += _ONE_NEIGHBOUR + levels[voxel]
-    for voxel in range(positions.size):
-        level = signed(levels[voxel])
-        word = -_ONE_NEIGHBOUR - level
-        for line in range(len(across)):
-            word += signed(lines[np.uint64(positions[voxel] + across[line])])
-        neighbours, total = word >> _COUNT_BIT, word & (_ONE_NEIGHBOUR - 1)
-        differences[levels[voxel]] += abs(level * neighbours - total) / max(neighbours, 1)
-    for step in (-along, 0, along):
-        for voxel in range(positions.size):
-            lines[np.uint64(positions[voxel] + step)] = 0
+    side, found = differences.size, 0
+    for block in range(blocks.size):
+        start = signed(blocks[block])
+        level, count = lanes_of(load(box, start), np.uint32), load(neighbours, start)
+        own, around = level * count, sum_around(box, start, offsets)
+        append(cells, found, count * side + level, level != 0)
+        found = append(gaps, found, where(own > around, own - around, around - own), level != 0)
+    for voxel in range(found):
+        sums[cells[voxel]] += gaps[voxel]
+    for k in range(1, 2 * offsets.size + 1):
+        for i in range(side):
+            differences[i] += sums[np.uint64(k * side + i)] / k
 
 
 @kernel

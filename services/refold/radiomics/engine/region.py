@@ -1,106 +1,110 @@
-"""Which voxel lies next to which. No discretisation changes this, so it is found once."""
+"""Where a region's voxels and their neighbours lie. No discretisation changes this."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 
 import numpy as np
 
 from refold.arrays import Bools, Ints
-from refold.compiled import kernel
-from refold.radiomics.engine.arrays import Counts, Levels, Voxels
+from refold.compiled import inner_loop, kernel
+from refold.radiomics.engine.arrays import Counts, Levels, Voxels, signed
+from refold.radiomics.engine.lanes import LANES, Lanes, lanes_of, load, store
 
 # One of each opposite pair of the 26 steps: the one that leads to a later voxel in memory.
-_FORWARD_STEPS = [step for step in product((0, 1, -1), repeat=3) if step > (0, 0, 0)]
+STEPS = np.array([step for step in product((-1, 0, 1), repeat=3) if step > (0, 0, 0)])
 
 
-@dataclass(frozen=True)
-class Links:
-    """The pairs of neighbours that share a level, from which dependences, runs and zones follow.
+class FlatRegion:
+    """A mask with an empty margin, flattened, so that a step in any direction is one offset.
 
-    `origins[bounds[d]:bounds[d + 1]]` are the voxels, ascending, that match the next one along d.
-    """
-
-    origins: Voxels
-    bounds: Ints
-
-
-class NumberedVoxels:
-    """The voxels of a mask with an empty margin, numbered 0 to n - 1 in memory order.
-
-    `ahead[d, v]` is the voxel one step from v in direction d, or n where that is outside.
-    `positions` are the voxels' places in the flattened box, and `strides` its steps along the
-    axes on which voxels can be neighbours.
+    `positions` are the voxels' places, ascending. Kernels take the box a block of lanes at a time,
+    and `blocks` are the starts of as few as cover the voxels, so empty space costs nothing.
+    `steps` are the rows of `STEPS` along which voxels can be neighbours, and `offsets` theirs.
     """
 
     def __init__(self, padded: Bools, flat_axis: int | None) -> None:
-        self._padded = padded
         self.longest_side = max(padded.shape) - 2
         fixed = [axis for axis in range(3) if axis == flat_axis or padded.shape[axis] == 3]
-        steps = [step for step in _FORWARD_STEPS if not any(step[axis] for axis in fixed)]
-        self._steps = np.array(steps, np.int64).reshape(-1, 3)
-        self.strides = [padded.strides[axis] for axis in range(3) if axis not in fixed]
-        self.positions = positions = np.flatnonzero(padded)
-        numbers = np.full(padded.size, positions.size, np.uint32)
-        self.ahead = np.empty((len(steps), positions.size), np.uint32)
-        _find_neighbours(positions, self._steps @ padded.strides, numbers, self.ahead)
-        self._origins = np.empty(self.ahead.size + 1, np.uint32)
+        # Only a step along a row may stay within a block.
+        if padded.shape[2] <= LANES:
+            narrow, padded = padded, np.zeros((*padded.shape[:2], LANES + 1), np.bool_)
+            padded[:, :, : narrow.shape[2]] = narrow
+        self._padded = padded
+        (self.steps,) = np.nonzero(~STEPS[:, fixed].any(axis=1))
+        self.offsets: Ints = STEPS[self.steps] @ padded.strides
+        self.positions = np.flatnonzero(padded).astype(np.uint32)
+        self.blocks = _cover(self.positions, np.empty_like(self.positions))
+        self._levels = np.zeros(padded.size + LANES, np.uint16)
+        # Scratch space: two numbers for each place in the box, and two lists of voxels.
+        self.boxes = tuple(np.empty(self._levels.size, np.uint32) for _ in range(2))
+        self.lists = tuple(np.empty(self.positions.size + LANES, np.uint32) for _ in range(2))
 
-    def links(self, levels: Levels) -> Links:
-        """The links at one discretisation. The next call overwrites them."""
-        bounds = np.zeros(len(self.ahead) + 1, np.int64)
-        _find_links(levels, self.ahead, self._origins, bounds)
-        return Links(self._origins, bounds)
-
-    @cached_property
-    def blank_box(self) -> Counts:
-        """A zero at each position, as scratch space to be left as it was found."""
-        return np.zeros(self._padded.size, np.uint32)
-
-    @cached_property
-    def line_offsets(self) -> tuple[int, ...]:
-        """From a position to the middle of each line of neighbours along the last stride."""
-        return tuple(map(sum, product(*((-stride, 0, stride) for stride in self.strides[:-1]))))
+    def box_of(self, fine: Levels, coarser: Levels) -> Levels:
+        """The box with `coarser[fine]` at the voxels and 0 elsewhere, until the next call."""
+        _place(fine, coarser, self.positions, self._levels)
+        return self._levels
 
     @cached_property
-    def run_directions(self) -> Bools:
+    def neighbours(self) -> Counts:
+        """How many of the region's voxels lie around each place in the blocks."""
+        inside = np.zeros_like(self._levels)
+        inside[: self._padded.size] = self._padded.ravel()
+        counts = np.empty(inside.size, np.uint32)
+        _count_neighbours(inside, self.blocks, self.offsets, counts)
+        return counts
+
+    @cached_property
+    def run_offsets(self) -> Ints:
         """Where some line meets the region twice. PyRadiomics counts runs in no other direction."""
-        size = self.ahead.shape[1]
-        return np.array(
-            [
-                ahead.min() < size or self._count_lines(step) < size
-                for step, ahead in zip(self._steps, self.ahead, strict=True)
-            ],
-            np.bool_,
-        )
+        inside = self._padded.ravel()
+        some = self.positions[:: self.positions.size // 64 + 1, np.newaxis]
+        counted = inside[some + self.offsets].any(axis=0)
+        for direction in np.flatnonzero(~counted):
+            counted[direction] = inside[
+                self.positions + self.offsets[direction]
+            ].any() or self._shares_a_line(STEPS[self.steps[direction]])
+        return self.offsets[counted]
 
-    def _count_lines(self, step: Ints) -> int:
+    def _shares_a_line(self, step: Ints) -> bool:
         points = np.argwhere(self._padded)
         feet = points - np.outer(points[:, np.argmax(step)], step)
-        return len(np.unique(feet, axis=0))
+        return len(np.unique(feet, axis=0)) < len(points)
+
+
+@inner_loop
+def sum_around(box: Levels, start: int, offsets: Ints) -> Lanes:
+    """For each place of a block, the sum over its neighbours."""
+    total = lanes_of(0, np.uint32)
+    for direction in range(offsets.size):
+        total += lanes_of(load(box, start - offsets[direction]), np.uint32)
+        total += lanes_of(load(box, start + offsets[direction]), np.uint32)
+    return total
+
+
+@inner_loop
+def tally(cells: Voxels, length: int, counts: Counts) -> None:
+    for index in range(length):
+        counts[cells[index]] += 1
 
 
 @kernel
-def _find_neighbours(positions: Ints, offsets: Ints, numbers: Voxels, ahead: Voxels) -> None:
-    """Adjacent voxels have adjacent neighbours, so each stretch of a row is copied at once."""
+def _cover(positions: Voxels, blocks: Voxels) -> Voxels:
+    found = covered = 0
     for voxel in range(positions.size):
-        numbers[np.uint64(positions[voxel])] = voxel
-    start = 0
-    for stop in range(1, positions.size + 1):
-        if stop == positions.size or positions[stop] != positions[stop - 1] + 1:
-            for direction in range(offsets.size):
-                first = positions[start] + offsets[direction]
-                for step in range(stop - start):
-                    ahead[direction, np.uint64(start + step)] = numbers[np.uint64(first + step)]
-            start = stop
+        if signed(positions[voxel]) >= covered:
+            blocks[found] = positions[voxel]
+            covered = signed(positions[voxel]) + LANES
+            found += 1
+    return blocks[:found]
 
 
 @kernel
-def _find_links(levels: Levels, ahead: Voxels, origins: Voxels, bounds: Ints) -> None:
-    found = 0
-    for direction in range(ahead.shape[0]):
-        for voxel in range(ahead.shape[1]):
-            # Writing every candidate and keeping some is faster than an unpredictable branch.
-            origins[np.uint64(found)] = voxel
-            found += levels[voxel] == levels[ahead[direction, voxel]]
-        bounds[direction + 1] = found
+def _place(fine: Levels, coarser: Levels, positions: Voxels, box: Levels) -> None:
+    for voxel in range(positions.size):
+        box[positions[voxel]] = coarser[fine[voxel]]
+
+
+@kernel
+def _count_neighbours(inside: Levels, blocks: Voxels, offsets: Ints, counts: Counts) -> None:
+    for block in range(blocks.size):
+        store(counts, blocks[block], sum_around(inside, signed(blocks[block]), offsets))

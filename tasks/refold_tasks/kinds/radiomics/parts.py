@@ -11,7 +11,7 @@ _UNIT_SECONDS = 3.0
 # Where every unit prepares or filters the same image again, small units are wasteful.
 _PREPARED_UNIT_SECONDS = 60.0
 # Seconds for one image of one region at one setting: a fixed part, and a part for each voxel.
-_FAST_ROW, _SLOW_ROW = (5e-4, 8e-8), (0.06, 2.5e-6)
+_FAST_ROW, _SLOW_ROW = (4e-4, 2.5e-8), (0.06, 2.5e-6)
 # The same for making one filtered image of one region.
 _FILTER = (1e-3, 5e-8)
 
