@@ -173,7 +173,7 @@ def test_parts_cover_a_sweep_once(voxels):
     pieces = parts.cut(whole, voxels, RadiomicsSettings())
     rows = [(grow, name) for part in pieces for grow in part["grows"] for name in part["settings"]]
     assert sorted(rows) == [(grow, name) for grow in whole["grows"] for name in whole["settings"]]
-    assert (len(pieces) > 1) == (voxels > 10**5)
+    assert (len(pieces) > 1) == (voxels > 10**6)
 
 
 def test_a_sweep_is_not_cut_where_filters_would_be_computed_again():

@@ -1,17 +1,18 @@
 """The features of one cropped region, each class from the engine that covers it."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
-from refold.arrays import Floats
+from refold.arrays import Floats, Ints
 from refold.errors import InputError
 from refold.imaging import Region
 from refold.io.images.itk import Voxels
 from refold.radiomics.engine import FEATURES, Discretisation, intensity_features, shape_features
 from refold.radiomics.levels import check_matrix_size, described, grey_levels
 from refold.radiomics.pyradiomics import class_features
-from refold.radiomics.recipe import ImageType, Options, Recipe, Selection
+from refold.radiomics.recipe import ImageType, Options, Recipe, Selection, flat_axis
 
 _BINNED_FIRST_ORDER = ("Entropy", "Uniformity")
 
@@ -19,7 +20,7 @@ _BINNED_FIRST_ORDER = ("Entropy", "Uniformity")
 def shape_values(region: Region, recipe: Recipe) -> Floats:
     mask, spacing = region.voxels, region.grid.spacing
     parts = [
-        shape_features(mask, spacing)[[FEATURES[name].index(feature) for feature in features]]
+        shape_features(mask, spacing)[_columns(name, features)]
         if recipe.is_fast(name, recipe.options)
         else class_features(name, features, mask, mask, spacing, recipe.options)
         for name, features in recipe.shape.items()
@@ -80,14 +81,19 @@ def _fast_blocks(
         settings,
         classes=classes,
         mcc="MCC" in recipe.intensity.get("glcm", ()),
-        flat_axis=options.get("force2Ddimension", 0) if options.get("force2D") else None,
+        flat_axis=flat_axis(options),
         voxel_shift=float(options.get("voxelArrayShift", 0)),
     )
     blocks, start = {}, 0
     for name in classes:
-        blocks[name] = values[:, [start + FEATURES[name].index(f) for f in recipe.intensity[name]]]
+        blocks[name] = values[:, start + _columns(name, recipe.intensity[name])]
         start += len(FEATURES[name])
     return blocks
+
+
+@lru_cache(maxsize=64)
+def _columns(name: str, features: tuple[str, ...]) -> Ints:
+    return np.array([FEATURES[name].index(feature) for feature in features])
 
 
 def _slow_block(

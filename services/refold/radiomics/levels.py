@@ -8,7 +8,7 @@ from refold.errors import InputError
 from refold.imaging import Region
 from refold.io.images.itk import Voxels
 from refold.radiomics.engine import Discretisation
-from refold.radiomics.recipe import Options
+from refold.radiomics.recipe import Options, flat_axis
 from refold.radiomics.settings import MAX_GREY_LEVELS
 
 # PyRadiomics' matrices are dense float64, and it holds about five copies of one. This allows a
@@ -41,8 +41,7 @@ def check_matrix_size(
 ) -> None:
     """Refuse a texture matrix that PyRadiomics' own class could not hold in a worker's memory."""
     shape = region.voxels.shape
-    flat = options.get("force2Ddimension", 0) if options.get("force2D") else None
-    lengths = [length for axis, length in enumerate(shape) if axis != flat]
+    lengths = [length for axis, length in enumerate(shape) if axis != flat_axis(options)]
     if name == "glcm":
         columns = levels * _directions(lengths, options.get("distances", [1]))
     elif name == "glrlm":

@@ -68,6 +68,11 @@ class Recipe:
         )
 
 
+def flat_axis(options: Options) -> int | None:
+    """The axis across which force2D parts the slices."""
+    return options.get("force2Ddimension", 0) if options.get("force2D") else None
+
+
 def has_fast_textures(settings: RadiomicsSettings) -> bool:
     """Whether the fast engine covers the settings that apply to the whole case."""
     options = checked_parameters(settings)["setting"]

@@ -11,7 +11,7 @@ from refold.imaging.region import padded
 from refold.io.images.itk import Image, Voxels, running_itk, sitk
 from refold.io.images.scan import Scan
 from refold.radiomics.recipe import Options
-from refold.radiomics.separable import along, suits_matrices
+from refold.radiomics.separable import along_each, suits_matrices
 
 MAX_RESAMPLED_VOXELS = 50_000_000
 
@@ -55,7 +55,11 @@ def resampled(scan: Scan, region: Region, options: Options) -> tuple[Scan, Regio
     if np.allclose(old, new):
         return cropped(scan, region, options)
     # The mask keeps the image's origin, whose rounding decides for a voxel half-way between two.
-    mask = region.grid.image(region.within(tuple(slice(0, part.stop) for part in region.box)))
+    mask = sitk.Image([part.stop for part in region.box[::-1]], sitk.sitkUInt8)
+    mask[region.box[::-1]] = drawn = region.grid.image(region.voxels)
+    mask.SetOrigin(drawn.GetOrigin())
+    mask.SetSpacing(drawn.GetSpacing())
+    mask.SetDirection(drawn.GetDirection())
     first, shape = _new_box(region, new, _padding(options))
     origin = mask.TransformContinuousIndexToPhysicalPoint(first[::-1].tolist())
     grid = Grid(shape, tuple(new.tolist()), origin, region.grid.direction)
@@ -115,10 +119,12 @@ def _spline_nearby(
     on_edge = np.abs([own[-1] + 0.5 for own in places] - np.array(scan.grid.shape)) < 1e-9
     if on_edge.any() or not suits_matrices(window):
         return None
-    values = source = scan.voxels(window)
-    for axis, (own, step, part) in enumerate(zip(places, steps, window, strict=True)):
-        matrix = _spline_matrix(own[0] - part.start, step, len(own), part.stop - part.start)
-        values = along(axis, matrix, values)
+    source = scan.voxels(window)
+    matrices = [
+        _spline_matrix(own[0] - part.start, step, len(own), part.stop - part.start)
+        for own, step, part in zip(places, steps, window, strict=True)
+    ]
+    values = along_each(matrices, source)
     error = _ROUNDING * max(-float(source.min()), float(source.max()))
     if scan.is_float:
         return None if _has_ties(values, places, error) else values.astype(source.dtype)

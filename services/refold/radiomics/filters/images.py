@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from importlib import import_module
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from refold.io.images.itk import Image, Voxels, sitk
 from refold.io.images.scan import Scan
 from refold.radiomics.filters.laplacian import laplacian_in
 from refold.radiomics.pyradiomics import running_pyradiomics
-from refold.radiomics.recipe import ImageType, Options
+from refold.radiomics.recipe import ImageType
 
 Images = Iterator[tuple[str, Voxels]]
 
@@ -34,7 +33,7 @@ def _images(scan: Scan, region: Region, box: Box, kind: ImageType) -> Images:
     if kind.name == "Original":
         yield "original", scan.voxels(box)
     elif kind.name == "Wavelet":
-        yield from _in_window(scan, box, _wavelet_window(box, scan.grid.shape, kind.options), kind)
+        yield from _wavelets(scan, box, kind)
     elif kind.name == "LoG":
         yield from _laplacians(scan, box, kind)
     elif kind.name in _POINTWISE:
@@ -49,16 +48,19 @@ def _images(scan: Scan, region: Region, box: Box, kind: ImageType) -> Images:
         yield from _by_pyradiomics(scan.image, box, kind, mask)
 
 
-def _wavelet_window(box: Box, shape: tuple[int, ...], options: Options) -> Box:
+def _wavelets(scan: Scan, box: Box, kind: ImageType) -> Images:
     """The filters wrap around, so an axis is cut only where they reach neither end."""
-    passes = options.get("start_level", 0) + options.get("level", 1)
-    reach = import_module("pywt").Wavelet(options.get("wavelet", "coif1")).dec_len // 2 * passes
-    return tuple(
-        slice(part.start - reach, part.stop + reach)
-        if reach <= part.start and part.stop + reach <= length
-        else slice(0, length)
-        for part, length in zip(box, shape, strict=True)
-    )
+    from refold.radiomics.filters.wavelets import reaches, wavelets_in
+
+    shape, margins = scan.grid.shape, reaches(kind.options, len(box))
+    fits = [
+        n <= part.start and part.stop + n <= end
+        for part, n, end in zip(box, margins, shape, strict=True)
+    ]
+    window = padded(box, np.where(fits, margins, shape).tolist(), shape)
+    if all(fits):
+        return wavelets_in(scan.voxels(window), kind.options)
+    return _in_window(scan, box, window, kind)
 
 
 def _in_window(scan: Scan, box: Box, window: Box, kind: ImageType) -> Images:
