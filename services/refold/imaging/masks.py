@@ -105,7 +105,7 @@ def _labelled_region(mask: Image, label: int | None, name: str) -> tuple[Region,
 def _label_map(mask: Image, name: str) -> tuple[Voxels, tuple[slice, ...], list[str]]:
     """Whole-number labels within the box that holds them all."""
     voxels = sitk.GetArrayViewFromImage(mask)
-    box = bounding_box(voxels != 0)
+    box = bounding_box(voxels)
     values = voxels[box].copy()
     notes: list[str] = []
     if values.dtype.kind != "f" or not values.size:
