@@ -91,6 +91,29 @@ def test_a_short_nifti_in_a_whole_gzip_file_is_an_error(tmp_path):
         read_image(path)
 
 
+@pytest.mark.parametrize("dtype", ["u1", "i2", "u2", "i4", "f4", "f8"])
+@pytest.mark.parametrize(
+    "scale",
+    [
+        (1, -1024),
+        (0.123456789, 7.654321),
+        (-2, 0),
+        (1.0000001, 0),
+        (0, 5),
+        (0, 0),
+        (np.nan, np.nan),
+    ],
+)
+def test_a_scaled_nifti_has_the_values_that_itk_gives(tmp_path, dtype, scale):
+    content = bytearray(
+        write(tmp_path / "x.nii", (VOXELS * 77_777.7).astype(int).astype(dtype)).read_bytes()
+    )
+    content[112:120] = np.array(scale, "<f4").tobytes()
+    (path := tmp_path / "y.nii.gz").write_bytes(gzip.compress(content))
+    expected = sitk.GetArrayFromImage(sitk.ReadImage(path))
+    np.testing.assert_array_equal(voxels_of(path), expected, strict=True)
+
+
 def test_a_gzip_file_of_several_members_is_read(tmp_path):
     content = write(tmp_path / "x.nii").read_bytes()
     path = tmp_path / "y.nii.gz"
