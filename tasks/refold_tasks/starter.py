@@ -129,7 +129,7 @@ def write_starter(output: Path, settings: CohortSettings) -> list[str]:
         raise InputError(f"{output} exists already. Name another file with --output.")
     path = Path(settings.table)
     table = open_table(path, settings)
-    folders = find_folders(table, path.parent)
+    folders = find_folders(table, path.absolute().parent)
     sets = propose_sets(*folders) if folders else []
     notes = [*table.notes, *set_notes(sets, len(table))]
     name = _toml(Path(path.name.removesuffix(".gz")).stem)

@@ -9,9 +9,9 @@ from refold.dvh.beams import check_complete, dosed_beams
 from refold.dvh.dose import DoseFiles, summation_of
 from refold.errors import InputError
 from refold.io.dicom.fields import number
-from refold.io.dicom.files import is_dicom, parsing, stated_class
+from refold.io.dicom.files import is_dicom, is_image_class, parsing, stated_class
 from refold.io.dicom.index import files_under, read_index
-from refold.io.dicom.objects import DicomObject, is_image_class, read_object
+from refold.io.dicom.objects import DicomObject, read_object
 
 DoseType = Literal["physical", "effective", "either"]
 

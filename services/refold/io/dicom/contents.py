@@ -7,8 +7,9 @@ from functools import lru_cache
 from pathlib import Path
 
 from refold.errors import InputError
+from refold.io.dicom.files import is_image_class
 from refold.io.dicom.index import Index, files_under, read_index
-from refold.io.dicom.objects import DicomObject, References, is_image_class
+from refold.io.dicom.objects import DicomObject, References
 from refold.io.dicom.segmentation import Segmentation
 from refold.io.dicom.stacks import Stack
 from refold.io.dicom.structure_set import StructureSet

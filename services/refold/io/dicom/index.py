@@ -12,9 +12,10 @@ from pathlib import Path
 
 from refold.errors import InputError
 from refold.io.dicom.fields import text
-from refold.io.dicom.files import is_dicom, parsing, read_dataset, stated_class
+from refold.io.dicom.files import is_dicom, is_image_class, parsing, read_dataset, stated_class
 from refold.io.dicom.frames import Frame, frames_of
-from refold.io.dicom.objects import DicomObject, is_image_class, read_object
+from refold.io.dicom.objects import DicomObject, read_object
+from refold.io.dicom.slices import SliceReader
 from refold.io.dicom.stacks import Stack, stacks_of
 
 MAX_FOLDER_FILES = 20_000
@@ -125,11 +126,11 @@ def fits(pattern: str, *names: str) -> bool:
 def read_index(root: Path, files: Iterable[Path] | None = None) -> Index:
     """Index a file, or a folder and all below it, or just these `files` of it."""
     objects: list[DicomObject] = []
-    unreadable = []
+    unreadable, reader = [], SliceReader()
     by_uid = defaultdict[str, list[DicomObject]](list)
     for path in filter(is_dicom, files_under(root) if files is None else files):
         try:
-            found = read_object(path)
+            found = read_object(path, reader.read)
         except InputError as error:
             unreadable.append(Unreadable(path, stated_class(path), error))
             continue

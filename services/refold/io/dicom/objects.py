@@ -1,13 +1,14 @@
 """One DICOM file: what it is, whose it is, and what it refers to."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from refold.io.dicom.fields import items, referenced, text, texts
-from refold.io.dicom.files import PIXEL_TAGS, damaged, parsing, read_dataset
+from refold.io.dicom.files import PIXEL_TAGS, damaged, is_image_class, parsing, read_dataset
 
 _STORAGE = "1.2.840.10008.5.1.4.1.1."
 # The class decides for these, since a segmentation or a dose may carry its image's modality.
@@ -112,9 +113,9 @@ class DicomObject:
             )
 
 
-def read_object(path: Path) -> DicomObject:
+def read_object(path: Path, read: Callable[[Path], Any] = read_dataset) -> DicomObject:
     """The file's header, once the file is known to be whole."""
-    header = read_dataset(path)
+    header = read(path)
     with parsing(path):
         sop_class = text(header, "SOPClassUID") or text(header.file_meta, "MediaStorageSOPClassUID")
         found = DicomObject(
@@ -131,11 +132,3 @@ def read_object(path: Path) -> DicomObject:
         if not (found.has_pixels or (found.modality and not is_image_class(sop_class))):
             raise damaged(path)
     return found
-
-
-@lru_cache(maxsize=256)
-def is_image_class(sop_class: str) -> bool:
-    from pydicom.uid import UID
-
-    name = UID(sop_class).name
-    return "Image Storage" in name or name in ("Parametric Map Storage", "Segmentation Storage")
