@@ -25,12 +25,15 @@ def robust_errors(
     basis, triangle = np.linalg.qr(design * roots[:, None])
     to_terms = np.linalg.inv(triangle).T
     variances, reliance = np.zeros((2, len(triangle)))
-    for rows in np.split(np.argsort(groups), np.cumsum(np.bincount(groups))[:-1]):
+    order, counts = np.argsort(groups), np.bincount(groups)
+    for count in np.unique(counts[counts > 0]):
+        rows = order[counts[groups[order]] == count].reshape(-1, count)  # a row for each group
         left, sizes, directions = np.linalg.svd(basis[rows], full_matrices=False)
         elsewhere = 1 - sizes**2  # the share of the information that the other groups hold
         alone = elsewhere < 1e-9
-        step = residuals[rows] @ left * sizes / np.where(alone, np.inf, elsewhere)
-        variances += (step @ directions @ to_terms) ** 2
+        steps = np.einsum("gi,gij->gj", residuals[rows], left)
+        steps *= sizes / np.where(alone, np.inf, elsewhere)
+        variances += ((np.einsum("gi,gij->gj", steps, directions) @ to_terms) ** 2).sum(axis=0)
         reliance += ((directions[alone] @ to_terms) ** 2).sum(axis=0)
     errors = np.full(len(aliased), np.nan)
     supported = reliance < 1e-9 * (to_terms**2).sum(axis=0)

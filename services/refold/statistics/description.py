@@ -65,14 +65,15 @@ def describe(
         against = ASSOCIATIONS[target.kind](target, group_numbers(groups, table), test)
         subsets |= against.subsets()
     rows: dict[str, list[Row]] = {}
-    by_gaps = defaultdict(list)
+    by_gaps, numbers = defaultdict(list), {}
     for name, column in table.items():
         if name in categorical or column.dtype.kind not in "iuf" or column.nunique() == 2:
             rows[name] = list(_category_rows(column, subsets, against))
         else:
-            by_gaps[column.isna().to_numpy().tobytes()].append(name)
+            numbers[name] = column.to_numpy(float)
+            by_gaps[np.isnan(numbers[name]).tobytes()].append(name)
     for names in by_gaps.values():
-        block = _number_rows(table[names].to_numpy(float), subsets, against)
+        block = _number_rows(np.transpose([numbers[name] for name in names]), subsets, against)
         rows |= {name: [row] for name, row in zip(names, block, strict=True)}
     columns = ["feature", "level", "missing", *(s + end for end in subsets for s in _SUMMARIES)]
     result = pd.DataFrame(
@@ -92,12 +93,20 @@ def _number_rows(x: Floats, subsets: dict[str, Bools], against: Association | No
     found: Row = {"missing": int((~known).sum())}
     for ending, rows in subsets.items():
         found |= {name + ending: value for name, value in _summaries(x[known & rows]).items()}
-    block = pd.DataFrame(found, index=range(x.shape[1]))
+    block = _as_rows(found, x.shape[1])
     if against and (rows := against.testable(known)).any():
         varying = np.flatnonzero(np.ptp(x[rows], axis=0))
         if len(varying):
-            block = block.join(pd.DataFrame(against.of_numbers(x[rows][:, varying], rows), varying))
-    return list(block.to_dict("records"))
+            tests = _as_rows(against.of_numbers(x[rows][:, varying], rows), len(varying))
+            for at, test in zip(varying, tests, strict=True):
+                block[at] |= test
+    return block
+
+
+def _as_rows(found: Row, count: int) -> list[Row]:
+    """From a value for each row, or one for all. Scattered gaps make a DataFrame each too slow."""
+    columns = [each if np.ndim(each) else [each] * count for each in found.values()]
+    return [dict(zip(found, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 def _summaries(x: Floats) -> Row:
@@ -143,5 +152,5 @@ def _category_tests(codes: Ints, against: Association, ordered: bool) -> dict[in
         return {}
     found = against.of_category(tested, rows, ordered)
     shared = {name: value for name, value in found.items() if not np.ndim(value)}
-    by_level = pd.DataFrame(found, levels).to_dict("index")
+    by_level = dict(zip(levels.tolist(), _as_rows(found, len(levels)), strict=True))
     return {code: by_level.get(code, shared) for code in range(codes.max() + 1)}
