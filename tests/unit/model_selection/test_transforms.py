@@ -20,9 +20,10 @@ from refold.model_selection.targets.binary import BinaryTarget
 from refold.model_selection.targets.continuous import ContinuousTarget
 from refold.model_selection.transforms.harmonising import Harmonisation, side_key
 from refold.model_selection.transforms.imputing import Imputation
-from refold.model_selection.transforms.normal_scores import MOST_KNOTS, NormalScores
+from refold.model_selection.transforms.normal_scores import MOST_KNOTS, Knots, NormalScores
 from refold.model_selection.transforms.screening import Screen
 from refold.model_selection.validation import Validation
+from refold.ranks import midranks
 from refold.seeds import Draw
 
 STEP = Harmonisation("site", ("age", "sex"))
@@ -203,3 +204,16 @@ def test_centre_effects_score_chance_and_harmonising_uncovers_a_signal():
     assert overall > 0.65
     assert mean_aucs(0, combat)[0] == approx(0.5, abs=0.04)
     assert mean_aucs(1, combat)[0] > mean_aucs(1, [])[0] + 0.05
+
+
+@pytest.mark.parametrize("shape", [(1, 3), (7, 0), (30, 6)])
+def test_midranks_equal_scipys(shape):
+    x = np.random.default_rng(0).integers(4, size=shape) * 1.0
+    assert np.array_equal(midranks(x), stats.rankdata(x, axis=0))
+
+
+def test_knots_interpolate_as_numpy_does():
+    knots, scores = np.array([[0.0, 1, 1, 3, 3]]), np.array([[-2.0, -1, 0, 1, 2]])
+    values = np.array([-np.inf, -1, 0, 0.5, 1, 2, 3, 4, np.nan])
+    found = Knots(np.array([1]), knots, scores).apply(np.column_stack([values, values]), {})
+    np.testing.assert_allclose(found.T, [values, np.interp(values, knots[0], scores[0])])

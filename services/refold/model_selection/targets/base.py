@@ -303,7 +303,12 @@ class Scored:
         return figures | self.target.clinical_measures([self], groups)
 
     def on(self, subset: Subset) -> Self:
-        return self.within(subset.centre_of).among(subset.rows)
+        """Most models of a study have the same cases and centres, and so share one score."""
+        if (centre_of := subset.centre_of) is None:
+            same = not self.by_centre
+        else:
+            same = self.by_centre and np.array_equal(self.predictions[_CENTRE], centre_of)
+        return (self if same else self.within(centre_of)).among(subset.rows)
 
     def among(self, rows: Bools) -> Self:
         """With no weight for the other rows."""
