@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
+from refold.model_selection.one_against_rest import separate_targets
 from refold.seeds import Draw
 from refold_tasks.kinds.model.checks import CHECKS
 from refold_tasks.kinds.model.checks.base import Check
@@ -33,6 +34,7 @@ class ModelAnalysis(ModelSetup):
     def _seconds_per_fit(self) -> float:
         settings, rows, columns = self.settings, len(self.job.cohort), self.expected_width()
         seconds = settings.learner.seconds(rows, columns, settings.inner_folds)
+        seconds *= len(separate_targets(settings.learner, self.target)) or 1
         seconds += sum(features.seconds_per_refit() for features in self.own_sets())
         steps = settings.screen, settings.harmonise, settings.transform
         return seconds + 5e-8 * rows * columns * sum(map(bool, steps))
