@@ -138,6 +138,17 @@ def _prepared(connection: sql.Connection, name: str, frame: pd.DataFrame) -> sql
     return table
 
 
+def _insert(connection: sql.Connection, table: sql.Table, frame: pd.DataFrame) -> None:
+    """SQLite takes rows as they are in a third of the time that SQLAlchemy needs to name them."""
+    statement, names = table.insert().compile(connection), list(frame.columns)
+    for start in range(0, len(frame), _ROWS_AT_ONCE):
+        rows = frame.iloc[start : start + _ROWS_AT_ONCE].to_numpy(object, na_value=None).tolist()
+        if statement.positional:
+            connection.exec_driver_sql(str(statement), list(map(tuple, rows)))
+        else:
+            connection.execute(table.insert(), [dict(zip(names, row, strict=True)) for row in rows])
+
+
 def export(job: Exportable, target: str | PathLike[str]) -> list[str]:
     """Replace this job's rows, all or none, and return the names of the tables or sheets."""
     url = fspath(target)
@@ -150,14 +161,12 @@ def export(job: Exportable, target: str | PathLike[str]) -> list[str]:
             _wait_for_other_exports(connection)
             for name, frame in _frames(job):
                 known = frame.dropna(axis=1, how="all") if len(frame) else frame[[]]
-                table = _prepared(connection, f"refold_{name}", known.assign(refold_job=job.id))
+                known = known.assign(refold_job=job.id)
+                table = _prepared(connection, f"refold_{name}", known)
                 if table.name not in written:
                     connection.execute(table.delete().where(table.c.refold_job == job.id))
                     written.append(table.name)
-                for start in range(0, len(known), _ROWS_AT_ONCE):
-                    rows = known.iloc[start : start + _ROWS_AT_ONCE].astype(object)
-                    records = rows.where(rows.notna(), None).to_dict("records")
-                    connection.execute(table.insert().values(refold_job=job.id), records)
+                _insert(connection, table, known)
     except sql.exc.DBAPIError as error:
         cause = str(error.orig).strip().splitlines()[0]
         raise InputError(f"The database refused the export ({cause}). Check --to.") from None

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -42,10 +43,11 @@ def find_folders(table: InputTable, base: Path) -> tuple[str, list[Contents]] | 
     """The first column that names folders with DICOM contours, and what each holds."""
     for column in table.names:
         with suppress(InputError, OSError, RuntimeError, ValueError):
-            cells = [cell for cell in table.text(column) if not is_missing(cell)]
+            cells = (cell for cell in table.text(column) if not is_missing(cell))
+            first = list(islice(cells, 20))
             # A column such as the id may name the folders too, by chance.
-            if folded(column) == "folder" or any("/" in c or "\\" in c for c in cells[:20]):
-                found = list(_contents([resolve(cell, base) for cell in cells]))
+            if folded(column) == "folder" or any("/" in c or "\\" in c for c in first):
+                found = list(_contents([resolve(cell, base) for cell in (*first, *cells)]))
                 if any(contents.outlines for contents in found):
                     return column, found
     return None

@@ -83,13 +83,15 @@ def reading(path: Path) -> Iterator[BinaryIO]:
 
 def plain(value: Any) -> Any:
     """`value` in JSON's own types, with null for NaN."""
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if value is None or type(value) in (int, str, bool):  # a forest has a million numbers
+        return value
     if hasattr(value, "tolist"):
-        value = value.tolist()
+        return plain(value.tolist())
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    return list(map(plain, value)) if isinstance(value, list | tuple) else value
 
 
 def json_bytes(value: Any, indent: int | None = 2) -> bytes:
