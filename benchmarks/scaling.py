@@ -1,24 +1,32 @@
 """Every kind of study on one core: small, through each interface, and at ten times the size.
 
-Prints the table for docs/performance.md. Times are on the clock, with the report, and memory is the
-largest process's. `submit` goes through Redis to a worker that has done a job before. Name rows to
-run only those. Run it with PYTHONPATH=tests.
+Prints the tables for docs/performance.md. Times are on the clock, with the report, and memory is
+the largest process's. `submit` goes through Redis to a worker that has done a job before. Tables
+have 130 cases and 158 features, and models two repeats and the bootstraps that their row names.
+Name rows, or `commands`, to run only those. Run it with PYTHONPATH=tests.
 """
 
 import re
 import subprocess
 import sys
 import tempfile
+import tomllib
 from functools import partial
 from importlib import resources
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.feature_selection import SelectKBest
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 
 import refold_client
 from cluster import Cluster
 from common import timed
+from refold import evaluate
 from refold.synthetic.carotid import write_carotid_cohort
 from refold.synthetic.ntcp import write_ntcp_cohort
 from refold.synthetic.strain import write_strain_cohort
@@ -45,6 +53,7 @@ LINEAR = [model(name) for name in ("ridge", "elastic_net", "stepwise")]
 TREES = [model(name, FEW_TREES) for name in ("forest", "ensemble")]
 DESCRIBE, STABILITY = 'kind = "describe"', 'kind = "stability"'
 STATISTICS = [DESCRIBE, 'kind = "regression"\nfeatures = ["clinical", "table.x?"]', STABILITY]
+SCREEN = 'transform = "rank"\nscreen = { mrmr = 20 }'
 CENTRES = 'centre = "site"\nharmonise = { batch = "site", covariates = ["age"] }'
 CLINICAL = (
     'unpenalised = ["clinical"]\nsubgroups = ["sex"]\nlearning_curve = true\npermutations = 2'
@@ -63,6 +72,7 @@ TABLES = {
     "survival_statistics": ("survival", STATISTICS),
     "continuous": ("continuous", [model(bootstraps=10), *STATISTICS]),
     "multiclass": ("multiclass", [model(bootstraps=2), DESCRIBE, STABILITY]),
+    "screens": ("binary", [model(keys=SCREEN, bootstraps=10)]),
     "centres": ("binary", [model(keys=CENTRES, bootstraps=10)]),
     "clinical": ("survival", [model(keys=CLINICAL)], 'test = { column = "site", values = ["D"] }'),
 }
@@ -74,6 +84,13 @@ FILES = {
     "strain": ("strain", write_strain_cohort, 30, r"features\.echo"),
     "shapes": ("remodeling", write_shape_cohort, 200, r"features(?!.pls10)|analyses.stability"),
     "landmark_volume": ("landmarks", write_landmark_cohort, 50, "analyses"),
+}
+COMMANDS = {  # on the `lasso` row's study
+    "`init`": "init cohort.csv --outcome outcome",
+    "`check`": "check study.toml",
+    "`predict`": "predict model.refold cohort.csv",
+    "`export` to SQLite": "export {job} --to tables.db",
+    "to Excel": "export {job} --to tables.xlsx",
 }
 
 
@@ -148,10 +165,19 @@ def by_run(study):
     return f"{spent['wall']:.1f} s, {kilobytes / 1024:,.0f} MB"
 
 
-def cells(row, scratch, cluster):
+def title(row):
+    if row in FILES:
+        return f"`{row}`, {FILES[row][2]} patients"
+    analyses = [tomllib.loads(text) for text in TABLES[row][1]]
+    names = ", ".join(each.get("model", each["kind"]) for each in analyses)
+    count = analyses[0].get("bootstraps")
+    return f"`{row}`: {names}" + f" ({count} bootstraps)" * bool(count)
+
+
+def study_cells(row, scratch, cluster):
     study = write(row, scratch)
     return [
-        f"`{row}`" if row in TABLES else f"`{row}`, {FILES[row][2]} patients",
+        title(row),
         seconds(refold, "submit", study, "--wait", **cluster.variables),
         seconds(refold_client.run, study, store=study.parent / "python", workers=1, quiet=True),
         by_run(study),
@@ -160,17 +186,43 @@ def cells(row, scratch, cluster):
     ]
 
 
+def command_cells(size, scratch):
+    study = write("lasso", scratch, size)
+    job = refold_client.run(study, store=study.parent / "refold-results", workers=1, quiet=True)
+    job.save_model("a0", study.parent / "model.refold")
+    commands = [line.format(job=job.id).split() for line in COMMANDS.values()]
+    table = pd.read_csv(study.parent / "cohort.csv")
+    estimator = make_pipeline(SimpleImputer(), SelectKBest(), LogisticRegression())
+    data = table.filter(regex="^x"), table["outcome"]
+    return [
+        f"{len(table):,} cases, {data[0].shape[1]:,} features",
+        *(seconds(refold, *words, cwd=study.parent) for words in commands),
+        seconds(evaluate, estimator, *data, repeats=2, bootstraps=5, workers=1),
+    ]
+
+
+def print_table(headings, rows):
+    for cells in chain([headings, ["---"] * len(headings)], rows):
+        print(f"| {' | '.join(cells)} |", flush=True)
+    print()
+
+
 def main():
-    rows = sys.argv[1:] or [*TABLES, *FILES]
-    if unknown := set(rows) - {*TABLES, *FILES}:
-        sys.exit(f"There is no row {unknown.pop()}. The rows are {', '.join(TABLES | FILES)}.")
-    print("| study | `submit` | Python | `run` | ten times the cases | ten times the features |")
-    print("| --- " * 6 + "|")
-    with tempfile.TemporaryDirectory() as scratch, Cluster(Path(scratch)) as cluster:
-        cluster.worker()
-        cluster.submit(write("lasso", scratch, "features")).wait(quiet=True)
-        for row in rows:
-            print(f"| {' | '.join(cells(row, scratch, cluster))} |", flush=True)
+    known = [*TABLES, *FILES, "commands"]
+    wanted = sys.argv[1:] or known
+    if unknown := set(wanted) - set(known):
+        sys.exit(f"There is no row {unknown.pop()}. The rows are {', '.join(known)}.")
+    with tempfile.TemporaryDirectory() as scratch:
+        if rows := [row for row in wanted if row != "commands"]:
+            with Cluster(Path(scratch)) as cluster:
+                cluster.worker()
+                cluster.submit(write("lasso", scratch, "features")).wait(quiet=True)
+                larger = [f"`run`, ten times the {size}" for size in ("cases", "features")]
+                headings = ["study", "`submit`", "Python", "`run`", *larger]
+                print_table(headings, (study_cells(row, scratch, cluster) for row in rows))
+        if "commands" in wanted:
+            headings = ["table", *COMMANDS, "`evaluate` (5 bootstraps)"]
+            print_table(headings, (command_cells(size, scratch) for size in SIZES))
 
 
 if __name__ == "__main__":
