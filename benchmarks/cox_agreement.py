@@ -32,7 +32,7 @@ def compare(in_r, rows, passes):
     ours = judge_cox_lasso(in_r, rows, lambdas, path)
     for threshold in THRESHOLDS:
         fit = cv_glmnet(in_r, rows, "survival", lambdas, threshold=threshold, passes=passes)
-        reached, their_path = len(fit["path"]), fit["path"] / data.inverse_scales
+        reached, their_path = len(fit["path"]), fit["path"] / data.inverse_scales[0]
         theirs = judge_cox_lasso(in_r, rows, lambdas, their_path)
         excess = theirs["objective"] - ours["objective"][:reached]
         yield {

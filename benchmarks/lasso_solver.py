@@ -21,7 +21,7 @@ from common import DATA, run_r
 from refold.model_selection.splits import assign_folds, split_weights
 from refold.solvers.penalised.choice import cross_validate
 from refold.solvers.penalised.design import standardise
-from refold.solvers.penalised.path import lambda_sequence, solve_path, tolerances
+from refold.solvers.penalised.path import lambda_sequence, solve_path
 
 SHAPES = [
     ("Head-Neck-Radiomics-HN1", 81, 26),
@@ -53,7 +53,7 @@ def solve(x, y, fold_of):
     data = standardise(x, y, weights)
     lambdas = lambda_sequence(data, 1.0, len(y))
     cross_validate(x, y, lambdas, 1.0, split_weights(fold_of, weights, 10))
-    return lambdas, solve_path(data, lambdas, 1.0, tolerances(lambdas))
+    return lambdas, solve_path(data, lambdas, 1.0)
 
 
 def kkt_residual(x, y, lambdas, path):

@@ -102,7 +102,8 @@ class Stepwise(_Regression):
         for train, test in data.usable_splits() if most else ():
             columns, estimates = forward_path(x, data.y, train, most, kind, forced)
             predictors = estimates[:, :1] + estimates[:, 1 : len(columns) + 1] @ x[:, columns].T
-            by_fold.append(held_out_deviances(kind, predictors, data.y, train, test))
+            one_fold = predictors[None], data.y[None], train[None], test[None]
+            by_fold.append(held_out_deviances(kind, *one_fold)[0])
             sizes.append(test.sum())
         tuning = Tuning.over_folds(np.arange(most + 1.0), by_fold, sizes)
         columns, _ = forward_path(x, data.y, data.weights, tuning.choose(data.rule), kind, forced)

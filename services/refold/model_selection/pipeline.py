@@ -39,11 +39,11 @@ def merge_columns(
     The first of equal columns stands for them all, or else the first that is `preferred`.
     """
     scaled = standardise(x, np.zeros(len(x)), weights)
-    originals, signs = find_column_copies(scaled.design[1:])
+    originals, signs = find_column_copies(scaled.design()[1:])
     for column in sorted(preferred, reverse=True):
         alike = originals == originals[column]
         originals[alike], signs[alike] = column, signs[alike] * signs[column]
-    return Merged(np.unique(originals[kept & (scaled.inverse_scales > 0)]), originals, signs)
+    return Merged(np.unique(originals[kept & (scaled.inverse_scales[0] > 0)]), originals, signs)
 
 
 class Transformed(NamedTuple):

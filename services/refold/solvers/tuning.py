@@ -1,10 +1,10 @@
 """Choosing among candidate values by their deviance in inner folds."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from refold.arrays import Floats
 
@@ -20,13 +20,14 @@ class Tuning:
     errors: Floats
 
     @classmethod
-    def over_folds(cls, values: Floats, by_fold: Sequence[Floats], sizes: Sequence[float]) -> Self:
+    def over_folds(cls, values: Floats, by_fold: ArrayLike, sizes: ArrayLike) -> Self:
         """With no fold to tune on, every value ties and both rules take the simplest model."""
-        if not by_fold:
+        by_fold, sizes = np.asarray(by_fold), np.asarray(sizes)
+        if not len(by_fold):
             return cls(values, np.zeros(len(values)), np.zeros(len(values)))
-        shares = np.array(sizes) / sum(sizes)
-        deviances = shares @ np.array(by_fold)
-        variances = shares @ (np.array(by_fold) - deviances) ** 2 / max(len(by_fold) - 1, 1)
+        shares = sizes / sizes.sum()
+        deviances = shares @ by_fold
+        variances = shares @ (by_fold - deviances) ** 2 / max(len(by_fold) - 1, 1)
         return cls(values, deviances, np.sqrt(variances))
 
     @property

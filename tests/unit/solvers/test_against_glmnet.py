@@ -5,7 +5,7 @@ import pytest
 from refold import PenalizedLogisticCV
 from refold.model_selection.copies import find_column_copies
 from refold.solvers.penalised.design import standardise
-from refold.solvers.penalised.path import solve_path, tolerances
+from refold.solvers.penalised.path import solve_path
 
 GLMNET = """
 lambda <- glmnet(x, y, "binomial", alpha = {alpha})$lambda
@@ -30,14 +30,14 @@ def cohort(name):
 
 
 def assert_agrees(in_r, x, y, weights, l1_ratio):
-    originals, _ = find_column_copies(standardise(x, y, weights).design[1:])
+    originals, _ = find_column_copies(standardise(x, y, weights).design()[1:])
     x = x.take(np.unique(originals), axis=1)
     folds = np.argsort(np.argsort(y, kind="stable")) % 5
     theirs = in_r(GLMNET.format(alpha=l1_ratio), x, y, weights, "binary", folds)
 
     splits = [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(5)]
     data = standardise(x, y, weights)
-    scales = 1 / np.where(data.inverse_scales > 0, data.inverse_scales, 1)
+    scales = 1 / np.where(data.inverse_scales[0] > 0, data.inverse_scales[0], 1)
     for rule, index in zip(("min", "1se"), theirs["index"] - 1, strict=True):
         ours = PenalizedLogisticCV(l1_ratio, cv=splits, rule=rule).fit(x, y, weights)
         assert ours.lambda_ == pytest.approx(theirs["lambda"][index], rel=1e-9)
@@ -48,7 +48,7 @@ def assert_agrees(in_r, x, y, weights, l1_ratio):
     np.testing.assert_allclose(ours.lambdas_, theirs["lambda"], rtol=1e-9)
     np.testing.assert_allclose(ours.cv_deviance_, theirs["deviance"], rtol=1e-3)
     np.testing.assert_allclose(ours.cv_error_, theirs["error"], rtol=1e-3, atol=1e-4)
-    path = solve_path(data, ours.lambdas_, l1_ratio, tolerances(ours.lambdas_, 1e-10))
+    path = solve_path(data, ours.lambdas_, l1_ratio, 1e-10)
     np.testing.assert_allclose(path[:, 1:], theirs["path"][:, 1:] * scales, atol=1e-3, rtol=1e-4)
 
 

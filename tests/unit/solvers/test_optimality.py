@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from refold.model_selection.copies import find_column_copies
 from refold.solvers.penalised.design import standardise
-from refold.solvers.penalised.path import fit_last, lambda_sequence, solve_path, tolerances
+from refold.solvers.penalised.path import fit_last, lambda_sequence, solve_path
 
 
 def awkward_cohort(rng):
@@ -49,7 +49,7 @@ def test_every_solution_meets_the_kkt_conditions(l1_ratio, seed):
     x, y, weights = awkward_cohort(np.random.default_rng(seed))
     data = standardise(x, y, weights)
     lambdas = lambda_sequence(data, l1_ratio, weights.sum())
-    path = solve_path(data, lambdas, l1_ratio, tolerances(lambdas))
+    path = solve_path(data, lambdas, l1_ratio)
     assert kkt_residual(x, y, weights, path, lambdas, l1_ratio) <= 1e-6
     assert np.isfinite(fit_last(data, lambdas[: 1 + seed % 100], l1_ratio).coefficients).all()
 
@@ -58,7 +58,7 @@ def test_first_lambda_is_the_least_that_selects_nothing():
     rng = np.random.default_rng(1)
     data = standardise(rng.normal(size=(50, 9)), np.arange(50) % 2.0, np.ones(50))
     lambdas = lambda_sequence(data, 1.0, 50)[0] * np.array([1.0, 0.999])
-    path = solve_path(data, lambdas, 1.0, tolerances(lambdas))
+    path = solve_path(data, lambdas, 1.0)
     assert np.count_nonzero(path[:, 1:], axis=1).tolist() == [0, 1]
 
 
@@ -66,10 +66,10 @@ def test_a_path_to_the_edge_of_separation_does_not_stall(public_data):
     table = pd.read_csv(public_data / "tables" / "Head-Neck-Radiomics-HN1.csv").drop(columns="ID")
     y, rows = table.pop("Target").to_numpy(float, copy=True), len(table)
     x = np.array(table, order="C")
-    x = x.take(np.unique(find_column_copies(standardise(x, y, np.ones(rows)).design[1:])[0]), 1)
+    x = x.take(np.unique(find_column_copies(standardise(x, y, np.ones(rows)).design()[1:])[0]), 1)
     rng = np.random.default_rng(7929)
     weights = np.bincount(rng.integers(rows, size=rows), minlength=rows) * (rng.random(rows) < 0.72)
     data = standardise(x, y, weights := weights.astype(float))
     lambdas = lambda_sequence(data, 1.0, rows)
-    path = solve_path(data, lambdas, 1.0, tolerances(lambdas))
+    path = solve_path(data, lambdas, 1.0)
     assert kkt_residual(x, y, weights, path, lambdas, 1.0) <= 1e-6

@@ -8,7 +8,8 @@ from scipy.special import expit, logsumexp
 
 from refold.solvers.penalised.design import standardise
 from refold.solvers.penalised.deviances import cox_deviances
-from refold.solvers.penalised.path import fit_last, lambda_sequence, solve_path
+from refold.solvers.penalised.path import fit_last, lambda_sequence, predict_along_paths, solve_path
+from refold.solvers.penalised.status import TOLERANCE
 from refold.solvers.unpenalised.any_outcome import REGRESSIONS
 
 
@@ -74,10 +75,15 @@ def assert_optimal(kind, l1_ratio, seed):
     x, y, weights, unpenalised = awkward_cohort(np.random.default_rng(seed), kind)
     data = standardise(x, y, weights, kind, unpenalised)
     lambdas = lambda_sequence(data, l1_ratio, weights.sum())
-    # To the end of an extended path, in two stages.
+    # To the end of an extended path, at once and in two stages.
     lambdas, stop = np.append(lambdas, lambdas[-1] * np.geomspace(0.9, 0.01, 50)), 1 + seed % 149
-    path = solve_path(data, lambdas[:stop], l1_ratio)
-    path = np.vstack([path, solve_path(data, lambdas[stop:], l1_ratio, start=path[-1])])
+    path, reached = solve_path(data, lambdas, l1_ratio), np.zeros((1, x.shape[1] + 1))
+    if l1_ratio > 0:
+        for stage in np.split(lambdas, [stop]):
+            predict_along_paths(data, stage, l1_ratio, TOLERANCE, np.zeros((1, 1), int), reached)
+        reached *= data.outcome_scales
+        reached[:, 0] += data.outcome_centres
+        path, lambdas = np.vstack([path, reached]), np.append(lambdas, lambdas[-1])
     assert kkt_residual(x, y, weights, unpenalised, kind, path, lambdas, l1_ratio) <= 1e-6
     assert np.isfinite(fit_last(data, lambdas[:stop], l1_ratio).coefficients).all()
 

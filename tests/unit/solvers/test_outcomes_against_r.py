@@ -46,7 +46,7 @@ def assert_agrees_with_glmnet(in_r, rows, kind, l1_ratio, free=0, length=100):
     theirs = cv_glmnet(in_r, rows, kind, lambdas[:length], l1_ratio, free)
     assert theirs["converged"]
     path = solve_path(data, lambdas[:length], l1_ratio, 1e-10)[:, 1:]
-    np.testing.assert_allclose(path, theirs["path"] / data.inverse_scales, atol=2e-4)
+    np.testing.assert_allclose(path, theirs["path"] / data.inverse_scales[0], atol=2e-4)
     np.testing.assert_allclose(whole.deviances[:length], theirs["deviance"], rtol=1e-4)
     np.testing.assert_allclose(whole.errors[:length], theirs["error"], rtol=2e-4)
     assert [whole.choose("min") + 1, whole.choose("1se") + 1] == theirs["index"].tolist()
@@ -55,7 +55,7 @@ def assert_agrees_with_glmnet(in_r, rows, kind, l1_ratio, free=0, length=100):
         # No lambda keeps a ridge's columns out. Here glmnet takes its start from the scores that
         # the others have before the unpenalised columns are fitted, and Refold from those after.
         others = standardise(np.ascontiguousarray(x[:, free:]), y, weights, kind)
-        top = lambda_sequence(others, 0.0, len(y))[0] / data.penalty_scale
+        top = lambda_sequence(others, 0.0, len(y))[0] / data.penalty_scales[0]
     assert top == pytest.approx(theirs["top"][0], rel=1e-5)
 
 

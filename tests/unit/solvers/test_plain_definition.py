@@ -5,7 +5,7 @@ import pytest
 from scipy.special import expit
 
 from refold.solvers.penalised.design import standardise
-from refold.solvers.penalised.path import lambda_sequence, solve_path, tolerances
+from refold.solvers.penalised.path import lambda_sequence, solve_path
 
 
 def plain_path(x, y, weights, lambdas, l1_ratio):
@@ -40,5 +40,5 @@ def test_the_compiled_solver_equals_the_plain_one(l1_ratio, columns):
     weights = rng.integers(4, size=70) * 1.0
     data = standardise(x, y, weights)
     lambdas = lambda_sequence(data, l1_ratio, weights.sum())[:50:5].copy()
-    ours = solve_path(data, lambdas, l1_ratio, tolerances(lambdas, 1e-10))
+    ours = solve_path(data, lambdas, l1_ratio, 1e-10)
     assert ours == pytest.approx(plain_path(x, y, weights, lambdas, l1_ratio), abs=1e-7)

@@ -40,6 +40,7 @@ class ActiveSet(NamedTuple):
     ridges: Floats  # each slot's L2 penalty
     values: Floats
     scores: Floats
+    design: Floats  # the standardised columns, as rows
     inverse: Floats
     regression: Floats
     first_spare: Floats
@@ -57,7 +58,8 @@ def new_active_set(capacity: int, cases: int) -> ActiveSet:
         indices[1, slot] = slot
     return ActiveSet(
         indices[0], indices[1], by_slot[0], by_slot[1], by_slot[2], by_slot[3],
-        zero_rows(size, size), by_slot[4], by_slot[5], by_slot[6], by_case[0], by_case[1],
+        zero_rows(size, cases), zero_rows(size, size), by_slot[4], by_slot[5], by_slot[6],
+        by_case[0], by_case[1],
     )  # fmt: skip
 
 
@@ -76,25 +78,23 @@ def scale_inverse(active: ActiveSet, count: int, factor: float) -> None:
 def regress(
     active: ActiveSet,
     count: int,
-    design: Floats,
-    column: int,
     loss: Loss,
     ridge: float,
     exact: bool,
 ) -> float:
-    """Regress a column on those in the first `count` slots, under the Hessian's inner product.
+    """Regress the column in slot `count` on those before it, under the Hessian's inner product.
 
     Leaves the coefficients u in `active.regression` and returns the curvature along (-u, 1),
     which is positive however rough the inverse is. A second pass makes up for a rough one. An
     `exact` one needs none, unless the others nearly span the column.
     """
-    cases = design.shape[1]
+    design, cases = active.design, len(active.remainder)
     u, remainder, weighted = active.regression, active.remainder, active.weighted
     pull, correction = active.first_spare, active.second_spare
     clear(u, count + 1)
-    hessian_times(loss, weighted, design[column])
+    hessian_times(loss, weighted, design[count])
     for number in range(2):
-        dot_rows(pull, design, active.columns, weighted, count)
+        dot_rows(pull, design, active.slots, weighted, count)
         multiply(correction, active.ridges, u, count)
         blend(pull, 1.0, pull, -1.0, correction, count)
         if number > 0 and peak(pull, count) < _SETTLED:
@@ -102,12 +102,12 @@ def regress(
         apply_inverse(correction, active, pull, count)
         blend(u, 1.0, u, 1.0, correction, count)
         if exact and number == 0:
-            whole = dot(weighted, design[column], cases)
+            whole = dot(weighted, design[count], cases)
             unexplained: float = whole - dot(pull, u, count)
             if unexplained > 1e-3 * whole:
                 return unexplained + ridge
-        combine_rows(remainder, design, active.columns, u, count, cases)
-        blend(remainder, 1.0, design[column], -1.0, remainder, cases)
+        combine_rows(remainder, design, active.slots, u, count, cases)
+        blend(remainder, 1.0, design[count], -1.0, remainder, cases)
         hessian_times(loss, weighted, remainder)
     multiply(correction, active.ridges, u, count)
     curvature: float = dot(weighted, remainder, cases) + ridge + dot(correction, u, count)
@@ -124,14 +124,12 @@ def extend_inverse(active: ActiveSet, slot: int, curvature: float) -> None:
 
 
 @inner_loop
-def rebuild_inverse(active: ActiveSet, count: int, design: Floats, loss: Loss) -> None:
+def rebuild_inverse(active: ActiveSet, count: int, loss: Loss) -> None:
     for slot in range(count):
         clear(active.inverse[slot], count)
-    active.inverse[0, 0] = 1.0 / dot(loss.curvatures, design[0], design.shape[1])
+    active.inverse[0, 0] = 1.0 / dot(loss.curvatures, active.design[0], len(active.remainder))
     for slot in range(1, count):
-        curvature = regress(
-            active, slot, design, active.columns[slot], loss, active.ridges[slot], True
-        )
+        curvature = regress(active, slot, loss, active.ridges[slot], True)
         extend_inverse(active, slot, curvature)
 
 
@@ -161,6 +159,7 @@ def remove(active: ActiveSet, count: int, slot: int) -> None:
         inverse[other, slot] = inverse[other, last]
         inverse[other, last] = 0.0
     active.columns[slot] = active.columns[last]
+    scale(active.design[slot], 1.0, active.design[last], len(active.remainder))
     for vector in (active.signs, active.ridges, active.values, active.scores):
         vector[slot] = vector[last]
         vector[last] = 0.0

@@ -1,14 +1,18 @@
 """Linear algebra on arrays that are padded with zeros to whole blocks."""
 
 import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from refold.arrays import Floats, Ints
+from refold.arrays import AnyFloats, Floats, Ints, Singles
 from refold.compiled import inner_loop, subroutine
 from refold.solvers.penalised.vectors import (
     LANES,
+    as_doubles,
     greater,
+    lanes,
     largest,
     load,
     magnitude,
@@ -16,6 +20,7 @@ from refold.solvers.penalised.vectors import (
     power_of_two,
     rounded,
     spread,
+    spread_for,
     store,
     total,
 )
@@ -25,18 +30,30 @@ _LN2 = math.log(2.0)
 _EXP_SERIES = tuple(1.0 / math.factorial(power) for power in range(11, -1, -1))
 
 
-@inner_loop
-def padded(length: int) -> int:
-    return (length + LANES - 1) & -LANES
+def whole_blocks(length: int, block: int = LANES) -> int:
+    return (length + block - 1) & -block
+
+
+padded = inner_loop(whole_blocks)  # for kernels
+
+
+@subroutine
+def _aligned(memory: NDArray[Any], rows: int, width: int) -> NDArray[Any]:
+    offset = -(np.int64(memory.ctypes.data) // memory.itemsize) % lanes(memory)
+    return memory[offset : offset + rows * width].reshape(rows, width)
 
 
 @subroutine
 def zero_rows(rows: int, length: int) -> Floats:
     """A matrix of zeros whose rows are whole blocks and start on cache lines."""
     width = padded(length)
-    memory = np.zeros(rows * width + LANES)
-    offset = -(np.int64(memory.ctypes.data) // 8) % LANES
-    return memory[offset : offset + rows * width].reshape(rows, width)
+    return _aligned(np.zeros(rows * width + LANES), rows, width)
+
+
+@subroutine
+def zero_single_rows(rows: int, length: int) -> Singles:
+    width = padded(length, 2 * LANES)
+    return _aligned(np.zeros(rows * width + 2 * LANES, np.float32), rows, width)
 
 
 @inner_loop
@@ -64,7 +81,7 @@ def blend(out: Floats, a: float, first: Floats, b: float, second: Floats, length
 
 
 @inner_loop
-def scale(out: Floats, factor: float, vector: Floats, length: int) -> None:
+def scale(out: AnyFloats, factor: float, vector: Floats, length: int) -> None:
     for i in range(0, length, LANES):
         store(out, i, spread(factor) * load(vector, i))
 
@@ -103,22 +120,22 @@ def combine_rows(
 
 
 @inner_loop
-def _dot_four_rows(matrix: Floats, rows: Ints, k: int, vector: Floats) -> Floats:
+def _dot_four_rows(matrix: AnyFloats, rows: Ints, k: int, vector: AnyFloats) -> Floats:
     """The products with `rows[k : k + 4]`, each as two halves that are yet to be added."""
     width = matrix.shape[1]
     a, b, c, d = rows[k] * width, rows[k + 1] * width, rows[k + 2] * width, rows[k + 3] * width
-    sum_a = sum_b = sum_c = sum_d = spread(0.0)
-    for i in range(0, width, LANES):
+    sum_a = sum_b = sum_c = sum_d = spread_for(matrix, 0.0)
+    for i in range(0, width, lanes(matrix)):
         block = load(vector, i)
         sum_a += block * load(matrix, a + i)
         sum_b += block * load(matrix, b + i)
         sum_c += block * load(matrix, c + i)
         sum_d += block * load(matrix, d + i)
-    return paired(paired(sum_a, sum_b), paired(sum_c, sum_d))
+    return as_doubles(paired(paired(sum_a, sum_b), paired(sum_c, sum_d)))
 
 
 @inner_loop
-def dot_rows(out: Floats, matrix: Floats, rows: Ints, vector: Floats, count: int) -> None:
+def dot_rows(out: AnyFloats, matrix: AnyFloats, rows: Ints, vector: AnyFloats, count: int) -> None:
     """out[:count] = matrix[rows[:count]] @ vector, and zeros to the end of that block.
 
     It starts with the last rows, which `combine_rows` has left in the cache.

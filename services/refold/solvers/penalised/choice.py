@@ -6,11 +6,16 @@ from typing import Literal
 
 import numpy as np
 
-from refold.arrays import Bools, Floats, Ints
+from refold.arrays import Bools, Floats
 from refold.solvers.linear import LinearFit
-from refold.solvers.penalised.design import Standardised, standardise
+from refold.solvers.penalised.design import standardise
 from refold.solvers.penalised.deviances import held_out_deviances
-from refold.solvers.penalised.path import PATH_LENGTH, fit_last, lambda_sequence, solve_path
+from refold.solvers.penalised.path import (
+    PATH_LENGTH,
+    fit_last,
+    lambda_sequence,
+    predict_along_paths,
+)
 from refold.solvers.penalised.status import TOLERANCE
 from refold.solvers.tuning import Rule, Tuning
 
@@ -27,21 +32,16 @@ _HOPELESS_RISE = (
 _EXTENSION_STEP = 25
 
 
-def _can_fit(kind: str, y: Floats, weights: Floats) -> bool:
-    if kind == "survival":
-        return bool(weights @ y[:, 1] > 0)
-    return bool(weights.any() if kind == "continuous" else weights @ y and weights @ (1 - y))
-
-
-def _predictors(data: Standardised, path: Floats, x: Floats, rows: Ints) -> Floats:
-    """By lambda and row."""
-    used = (path != 0).any(axis=0)[1:].nonzero()[0]
-    scaled = x.take(rows, axis=0).take(used, axis=1)
-    scaled -= data.centres[used]
-    scaled *= data.inverse_scales[used]
-    predictors = path.take(used + 1, axis=1) @ scaled.T
-    predictors += path[:, :1]
-    return np.asarray(predictors)
+def _usable(splits: Splits, y: Floats, kind: str) -> tuple[Floats, Floats]:
+    """By fold, the training weights and the test weights, where there is something to learn."""
+    both = np.reshape(list(splits), (-1, 2, len(y)))
+    trains, tests = both[:, 0], both[:, 1]
+    if kind == "binary":
+        needed = np.minimum(trains @ y, trains @ (1 - y))
+    else:
+        needed = trains @ y[:, 1] if kind == "survival" else trains.sum(axis=1)
+    usable = (needed > 0) & tests.any(axis=1)
+    return trains[usable], tests[usable]
 
 
 def _in_stages(
@@ -49,30 +49,37 @@ def _in_stages(
     y: Floats,
     lambdas: Floats,
     end: int,
-    further: Callable[[Tuning], int],
+    further: Callable[[Floats], int],
     l1_ratio: float,
     splits: Splits,
     tolerance: float,
     kind: str,
     unpenalised: Bools | None,
 ) -> Tuning:
-    """Score the lambdas before `end`, and then as many more as `further` asks for, until it asks
-    for none. Only one fold's columns are held at a time."""
-    splits = [(train, test) for train, test in splits if test.any() and _can_fit(kind, y, train)]
-    sizes, by_fold = [test.sum() for _, test in splits], np.zeros((len(splits), len(lambdas)))
-    done, reached = 0, dict[int, Floats]()
+    """Score the lambdas before `end`, and then as many more as `further` asks for when it sees
+    their deviances, until it asks for none."""
+    trains, tests = _usable(splits, y, kind)
+    if not len(trains):
+        return Tuning.over_folds(lambdas[:PATH_LENGTH], [], [])
+    data, sizes = standardise(x, y, trains, kind, unpenalised), tests.sum(axis=1)
+    # Each fold's scored rows come first, and rows without weight fill its list up.
+    scored = (trains + tests if kind == "survival" else tests) > 0
+    rows = np.argsort(~scored, axis=1, kind="stable")[:, : scored.sum(axis=1).max()].copy()
+    by_fold = np.arange(len(rows))[:, None]
+    scoring = y[rows], trains[by_fold, rows], tests[by_fold, rows]
+    solutions, deviances = (
+        np.zeros((len(rows), x.shape[1] + 1)),
+        np.zeros((len(rows), len(lambdas))),
+    )
+    done = 0
     while end > done:
-        for fold, (train, test) in enumerate(splits):
-            data = standardise(x, y, train, kind, unpenalised)
-            path = solve_path(data, lambdas[done:end], l1_ratio, tolerance, reached.get(fold))
-            reached[fold] = path[-1].copy()
-            rows = (train + test if kind == "survival" else test).nonzero()[0]
-            by_fold[fold, done:end] = held_out_deviances(
-                kind, _predictors(data, path, x, rows), y[rows], train[rows], test[rows]
-            )
-        tuning = Tuning.over_folds(lambdas[:end], list(by_fold[:, :end]), sizes)
-        done, end = end, min(end + further(tuning), len(lambdas))
-    return tuning
+        predictors = predict_along_paths(
+            data, lambdas[done:end], l1_ratio, tolerance, rows, solutions
+        )
+        deviances[:, done:end] = held_out_deviances(kind, predictors, *scoring)
+        more = further(sizes @ deviances[:, :end] / sizes.sum())
+        done, end = end, min(end + more, len(lambdas))
+    return Tuning.over_folds(lambdas[:end], deviances[:, :end], sizes)
 
 
 def cross_validate(
@@ -97,17 +104,17 @@ def _extended(lambdas: Floats) -> Floats:
     return np.append(lambdas, further[further > 0.0099 * lambdas[-1]])
 
 
-def _further(tuning: Tuning, kind: str) -> int:
+def _further(deviances: Floats, kind: str) -> int:
     """How many more lambdas are worth scoring."""
-    left = PATH_LENGTH - len(tuning.values)
+    left = PATH_LENGTH - len(deviances)
     if left <= 0:
-        return _EXTENSION_STEP if tuning.edge == "most_flexible" else 0
-    last, least = tuning.deviances[-1], tuning.deviances.min()
+        return _EXTENSION_STEP if deviances.argmin() == len(deviances) - 1 else 0
+    last, least = deviances[-1], deviances.min()
     # A normal model's deviance is the logarithm of its squared error.
     rise = np.log(last / least) if kind == "continuous" and least > 0 else last - least
     if rise > _HOPELESS_RISE:
         return 0
-    # Each stage standardises the folds anew, so a curve that has hardly risen gets a long one.
+    # Each stage sets the folds up anew, so a curve that has hardly risen gets a long one.
     return min(15 if rise > 0.1 else 30 if rise > 0.01 else 45, left)
 
 

@@ -177,6 +177,18 @@ def cox_loss(y: Floats, counts: Floats) -> CoxLoss:
     )  # fmt: skip
 
 
+class SurvivalOutcomes(NamedTuple):
+    values: Floats  # a time and an event
+
+    @kernel
+    def loss(self, fold: int, rows: Ints, weights: Floats) -> CoxLoss:
+        y, counts = np.zeros((len(rows), 2)), np.zeros(len(rows))
+        for i, row in enumerate(rows):
+            y[i, 0], y[i, 1] = self.values[fold, row, 0], self.values[fold, row, 1]
+            counts[i] = weights[row]
+        return cox_loss(y, counts)
+
+
 @kernel
 def evaluate_cox(loss: CoxLoss, predictors: Floats, vectors: Floats) -> tuple[float, Floats]:
     """Move to `predictors`. Returns the loss, and the Hessian times each row of `vectors`."""

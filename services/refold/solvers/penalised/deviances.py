@@ -16,22 +16,19 @@ from refold.solvers.penalised.vectors import LANES, greater, load, spread, store
 _LARGEST_SCORED_MARGIN = float(np.log(1e5 - 1.0))
 
 
-@kernel
+def _weighted_means(by_case: Floats, weights: Floats) -> Floats:
+    shares = weights / weights.sum(axis=-1, keepdims=True)
+    return np.asarray((by_case @ shares[..., None])[..., 0])
+
+
 def binomial_deviances(predictors: Floats, y: Floats, weights: Floats) -> Floats:
-    deviances = np.zeros(len(predictors))
-    for k in range(len(predictors)):
-        loss, weight = 0.0, 0.0
-        for i in range(len(y)):
-            margin = (2.0 * y[i] - 1.0) * predictors[k, i]
-            margin = min(max(margin, -_LARGEST_SCORED_MARGIN), _LARGEST_SCORED_MARGIN)
-            loss += weights[i] * np.log(1.0 + np.exp(-margin))
-            weight += weights[i]
-        deviances[k] = 2.0 * loss / weight
-    return deviances
+    odds = predictors * (1.0 - 2.0 * y[..., None, :])  # against the true class
+    odds.clip(-_LARGEST_SCORED_MARGIN, _LARGEST_SCORED_MARGIN, out=odds)
+    return 2.0 * _weighted_means(np.log(1.0 + np.exp(odds)), weights)
 
 
 def squared_errors(predictors: Floats, y: Floats, weights: Floats) -> Floats:
-    return np.asarray((predictors - y) ** 2 @ weights / weights.sum())
+    return _weighted_means((predictors - y[..., None, :]) ** 2, weights)
 
 
 def cox_deviances(predictors: Floats, y: Floats, weights: Floats) -> Floats:
@@ -91,10 +88,8 @@ def _risk_set_sums(
 def held_out_deviances(
     kind: str, predictors: Floats, y: Floats, train: Floats, test: Floats
 ) -> Floats:
-    """One fold's cross-validated deviances, for any kind of outcome."""
+    """Cross-validated deviances for any kind of outcome. All arrays have a first axis of folds."""
     if kind == "survival":
-        return added_cox_deviances(predictors, y, train, test)
-    if not test.all():
-        rows = test.nonzero()[0]
-        predictors, y, test = predictors.take(rows, axis=1), y[rows], test[rows]
+        folds = zip(np.ascontiguousarray(predictors), y, train, test, strict=True)
+        return np.array([added_cox_deviances(*fold) for fold in folds])
     return (binomial_deviances if kind == "binary" else squared_errors)(predictors, y, test)

@@ -1,4 +1,4 @@
-"""The lasso and elastic net path, by a quasi-Newton method on the signed active set.
+"""One lambda of a lasso or elastic net, by a quasi-Newton method on the signed active set.
 
 With the signs of the non-zero coefficients fixed, the objective is smooth. Each step is cut short
 where a coefficient would cross zero, and that column leaves. A column enters when its score
@@ -9,18 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from refold.arrays import Floats, Ints
-from refold.compiled import inner_loop, kernel
+from refold.arrays import Floats
+from refold.compiled import inner_loop
 from refold.solvers.penalised.active_set import (
     ActiveSet,
     apply_inverse,
     extend_inverse,
     learn_from_step,
-    new_active_set,
     rebuild_inverse,
     regress,
     remove,
-    scale_inverse,
 )
 from refold.solvers.penalised.blocks import (
     blend,
@@ -29,11 +27,11 @@ from refold.solvers.penalised.blocks import (
     dot_rows,
     peak,
     scale,
-    zero_rows,
 )
+from refold.solvers.penalised.design import Columns, read_column
 from refold.solvers.penalised.loss import Loss, move_to
-from refold.solvers.penalised.screening import ScreeningState, new_screen, strongest_outsider
-from refold.solvers.penalised.status import FAINT_RIDGE, FULL, MOST_STEPS, SOLVED, STUCK, TOLERANCE
+from refold.solvers.penalised.screening import ScreeningState, set_outside, strongest_outsider
+from refold.solvers.penalised.status import FULL, MOST_STEPS, SOLVED, STUCK, TOLERANCE
 from refold.solvers.penalised.vectors import LANES, greater, load, positives, spread, store
 
 # Where coefficients are huge, rounding can put a tolerance below the promised one out of reach.
@@ -41,7 +39,7 @@ _PATIENCE = 1000  # steps before it is eased tenfold
 
 
 class LassoState(NamedTuple):
-    design: Floats
+    columns: Columns
     loss: Loss
     predictors: Floats
     descent: Floats  # the negative gradient; this and the rest are by slot
@@ -50,12 +48,12 @@ class LassoState(NamedTuple):
 
 
 @inner_loop
-def _evaluate(fit: LassoState, active: ActiveSet, count: int) -> None:
+def evaluate(fit: LassoState, active: ActiveSet, count: int) -> None:
     combine_rows(
-        fit.predictors, fit.design, active.columns, active.values, count, len(fit.predictors)
+        fit.predictors, active.design, active.slots, active.values, count, len(fit.predictors)
     )
     move_to(fit.loss, fit.predictors)
-    dot_rows(active.scores, fit.design, active.columns, fit.loss.residuals, count)
+    dot_rows(active.scores, active.design, active.slots, fit.loss.residuals, count)
 
 
 @inner_loop
@@ -96,7 +94,7 @@ def _take_step(
     taken = share
     blend(active.values, 1.0, active.values, 1.0, step, count)
     for _ in range(30):
-        _evaluate(fit, active, count)
+        evaluate(fit, active, count)
         _find_descent(change, active, count, l1)
         slope_before, slope_after = dot(fit.descent, step, count), dot(change, step, count)
         if slope_after >= -0.8 * slope_before or slope_before <= 0.0:
@@ -120,14 +118,15 @@ def _try_entering(
     active: ActiveSet,
     count: int,
     column: int,
-    score: float,
     l1: float,
     l2: float,
     exact: bool,
 ) -> bool:
     """Give a column the next slot, unless the next step would take it the wrong way."""
+    read_column(active.design[count], fit.columns, column)
+    score = dot(active.design[count], fit.loss.residuals, len(fit.predictors))
     sign = 1.0 if score > 0.0 else -1.0
-    curvature = regress(active, count, fit.design, column, fit.loss, l2, exact)
+    curvature = regress(active, count, fit.loss, l2, exact)
     descent = score - l1 * sign
     if sign * (descent - dot(active.regression, fit.descent, count)) <= 0.0:
         return False
@@ -139,10 +138,11 @@ def _try_entering(
 
 
 @inner_loop
-def _solve(
+def solve(
     fit: LassoState,
     active: ActiveSet,
     screen: ScreeningState,
+    last_solution: Floats,
     count: int,
     l1: float,
     l2: float,
@@ -159,78 +159,29 @@ def _solve(
         slow_steps += error > 0.5 * last_error
         last_error = error
         if (first and number == 0) or (error > tolerance and slow_steps > 3 + count // 10):
-            rebuild_inverse(active, count, fit.design, fit.loss)
+            rebuild_inverse(active, count, fit.loss)
             slow_steps = 0
         # An early look lets a new column converge along with the rest.
         if error <= tolerance or look or number == 2:
-            column, score = strongest_outsider(
-                screen, fit.design, fit.loss.residuals, l1 + tolerance, error <= tolerance
+            column = strongest_outsider(
+                screen, fit.columns, fit.loss.residuals, l1 + tolerance, error <= tolerance
             )
             if column == 0 and error <= tolerance:
                 return SOLVED, count
             if count == len(active.columns):
                 return FULL, count
-            look = column > 0 and _try_entering(fit, active, count, column, score, l1, l2, exact)
+            look = column > 0 and _try_entering(fit, active, count, column, l1, l2, exact)
             if look:
-                screen.outside[column] = 0.0
+                set_outside(screen, column, False)
                 count += 1
                 last_error = np.inf
                 if exact:  # one step will then settle all the columns that enter
                     continue
         leaving, exact = _take_step(fit, active, count, l1, exact)
         if leaving:
-            screen.outside[active.columns[leaving]] = 1.0
+            set_outside(screen, active.columns[leaving], True)
+            last_solution[active.columns[leaving]] = 0.0
             remove(active, count, leaving)
             count -= 1
             last_error = np.inf
     return STUCK, count
-
-
-@kernel
-def lasso_path(
-    design: Floats,
-    loss: Loss,
-    unpenalised: Ints,
-    lambdas: Floats,
-    l1_ratio: float,
-    tolerances: Floats,
-    capacity: int,
-    start: Floats,
-    path: Floats,
-) -> int:
-    """Going on from the coefficients in `start`, fill `path`, which is all zeros, with a row of
-    them for each lambda."""
-    cases = design.shape[1]
-    active, screen = new_active_set(capacity, cases), new_screen(design, loss.weights)
-    by_slot = zero_rows(3, capacity)
-    fit = LassoState(design, loss, zero_rows(1, cases)[0], by_slot[0], by_slot[1], by_slot[2])
-    count = free = 1 + len(unpenalised)
-    for slot in range(1, free):
-        active.columns[slot], active.ridges[slot] = unpenalised[slot - 1], FAINT_RIDGE
-        screen.outside[active.columns[slot]] = 0.0
-    for column in range(1, len(design)):
-        if start[column] * screen.outside[column] != 0.0:
-            if count == capacity:
-                return FULL
-            active.columns[count], active.signs[count] = column, np.sign(start[column])
-            screen.outside[column] = 0.0
-            count += 1
-    for slot in range(count):
-        active.values[slot] = start[active.columns[slot]]
-    _evaluate(fit, active, count)
-    known_curvature = 1.0
-    for k in range(len(lambdas)):
-        l1, l2 = lambdas[k] * l1_ratio, lambdas[k] * (1.0 - l1_ratio)
-        for slot in range(free, count):
-            active.ridges[slot] = l2
-        # As the fit sharpens, the whole Hessian shrinks with the intercept's curvature. Where
-        # that collapses, the outcomes are separated and only the ridges are left of the Hessian.
-        curvature = dot(loss.curvatures, design[0], cases)
-        scale_inverse(active, count, min(known_curvature / curvature, 2.0))
-        known_curvature = curvature
-        status, count = _solve(fit, active, screen, count, l1, l2, tolerances[k], k == 0)
-        if status != SOLVED:
-            return status
-        for slot in range(count):
-            path[k, active.columns[slot]] = active.values[slot]
-    return SOLVED

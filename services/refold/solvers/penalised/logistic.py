@@ -3,9 +3,10 @@
 import math
 from typing import NamedTuple
 
-from refold.arrays import Floats
+from refold.arrays import Floats, Ints
 from refold.compiled import inner_loop, kernel
 from refold.solvers.penalised.blocks import exponential, multiply, within, zero_rows
+from refold.solvers.penalised.loss import fill_shares
 from refold.solvers.penalised.vectors import LANES, load, spread, store
 
 _LARGEST_MARGIN = 100.0
@@ -35,11 +36,15 @@ class LogisticLoss(NamedTuple):
         multiply(out, self.curvatures, vector, len(self.curvatures))
 
 
-@kernel
-def logistic_loss(y: Floats, shares: Floats) -> LogisticLoss:
-    by_case, positive = zero_rows(4, len(y)), 0.0
-    for i in range(len(y)):
-        by_case[0, i], by_case[1, i] = shares[i], 2.0 * y[i] - 1.0
-        positive += shares[i] * y[i]
-    intercept = math.log(positive / (1.0 - positive))
-    return LogisticLoss(by_case[0], by_case[1], by_case[2], by_case[3], intercept)
+class BinaryOutcomes(NamedTuple):
+    values: Floats
+
+    @kernel
+    def loss(self, fold: int, rows: Ints, weights: Floats) -> LogisticLoss:
+        by_case, positive = zero_rows(4, len(rows)), 0.0
+        fill_shares(by_case[0], rows, weights)
+        for i in range(len(rows)):
+            by_case[1, i] = 2.0 * self.values[fold, rows[i]] - 1.0
+            positive += by_case[0, i] * self.values[fold, rows[i]]
+        intercept = math.log(positive / (1.0 - positive))
+        return LogisticLoss(by_case[0], by_case[1], by_case[2], by_case[3], intercept)

@@ -4,11 +4,12 @@ A loss is a named tuple of arrays with compiled methods. Numba compiles a kernel
 type of tuple that it is called with, so a study compiles only the loss that it uses.
 """
 
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 from numba.extending import overload
 
-from refold.arrays import Floats
+from refold.arrays import Floats, Ints
+from refold.compiled import inner_loop, kernel
 
 
 class Loss(Protocol):
@@ -36,7 +37,24 @@ class Loss(Protocol):
     def hessian_times(self, out: Floats, vector: Floats) -> None: ...
 
 
-# Numba cannot call a tuple's methods, so kernels call these two functions.
+class Outcomes(Protocol):
+    """A named tuple whose type says which loss its values have."""
+
+    @property
+    def values(self) -> Floats:
+        """By fold and row."""
+
+    def loss(self, fold: int, rows: Ints, weights: Floats) -> Loss: ...
+
+    def _replace(self, *, values: Floats) -> Self: ...
+
+
+# Numba cannot call a tuple's methods, so kernels call these functions.
+def new_loss(outcomes: Outcomes, fold: int, rows: Ints, weights: Floats) -> Loss:
+    """Of these rows, which have the table's `weights[rows]`."""
+    return outcomes.loss(fold, rows, weights)
+
+
 def move_to(loss: Loss, predictors: Floats) -> None:
     loss.move_to(predictors)
 
@@ -46,6 +64,11 @@ def hessian_times(loss: Loss, out: Floats, vector: Floats) -> None:
 
 
 _INLINED = {"forceinline": True, "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def _compile_new_loss(outcomes: Any, fold: Any, rows: Any, weights: Any) -> Any:
+    method = outcomes.instance_class.loss
+    return lambda outcomes, fold, rows, weights: method(outcomes, fold, rows, weights)
 
 
 def _compile_move_to(loss: Any, predictors: Any) -> Any:
@@ -58,5 +81,22 @@ def _compile_hessian_times(loss: Any, out: Any, vector: Any) -> Any:
     return lambda loss, out, vector: method(loss, out, vector)
 
 
+overload(new_loss, strict=False)(_compile_new_loss)
 overload(move_to, jit_options=_INLINED, strict=False)(_compile_move_to)
 overload(hessian_times, jit_options=_INLINED, strict=False)(_compile_hessian_times)
+
+
+@kernel
+def residuals_at(loss: Loss, predictors: Floats) -> Floats:
+    move_to(loss, predictors)
+    return loss.residuals
+
+
+@inner_loop
+def fill_shares(out: Floats, rows: Ints, weights: Floats) -> None:
+    """The weights of these rows, scaled to sum to 1."""
+    total = 0.0
+    for row in rows:
+        total += weights[row]
+    for i in range(len(rows)):
+        out[i] = weights[rows[i]] / total

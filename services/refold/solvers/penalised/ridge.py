@@ -23,7 +23,7 @@ from refold.solvers.penalised.blocks import (
     zero_rows,
 )
 from refold.solvers.penalised.loss import Loss, hessian_times, move_to
-from refold.solvers.penalised.status import FAINT_RIDGE, MOST_STEPS, SOLVED, STUCK
+from refold.solvers.penalised.status import FAINT_RIDGE, MOST_STEPS, SOLVED, STUCK, allowed_residual
 from refold.solvers.penalised.vectors import LANES, load, spread, store
 
 _EXTRAPOLATION = np.array([[1.0, 0, 0, 0], [2, -1, 0, 0], [3, -3, 1, 0], [4, -6, 4, -1]])
@@ -115,7 +115,7 @@ def ridge_path(
             work.ridges[column] = FAINT_RIDGE
         if k > 0:
             _extrapolate(work, path, lambdas, k)
-        if not _solve(work, design, loss, tolerances[k]):
+        if not _solve(work, design, loss, allowed_residual(lambdas[k], tolerances[k])):
             return STUCK
         for column in range(count):
             path[k, column] = work.values[column]

@@ -5,6 +5,9 @@ of two earlier residuals whose scores are all known: r = a r1 + b r2 + e. A stan
 then scores a s1 + b s2, give or take the length of e. Only columns that this bound leaves in
 doubt are scored, so none is missed. The bound is far above most columns' true share of e, so a
 glance at those within a small part of it comes first, and mostly finds the column.
+
+Scores are taken in single precision, which halves the memory that is read. The bound allows for
+their rounding errors, and a score too near the threshold to tell is taken again in double.
 """
 
 import math
@@ -12,109 +15,158 @@ from typing import NamedTuple
 
 import numpy as np
 
-from refold.arrays import Floats, Ints
+from refold.arrays import Floats, Ints, Singles
 from refold.compiled import inner_loop, subroutine
-from refold.solvers.penalised.blocks import blend, dot, dot_rows, multiply, padded, scale, zero_rows
-from refold.solvers.penalised.vectors import LANES, load, magnitude, positives, spread
+from refold.solvers.penalised.blocks import (
+    blend,
+    dot,
+    dot_rows,
+    multiply,
+    padded,
+    scale,
+    zero_rows,
+    zero_single_rows,
+)
+from refold.solvers.penalised.design import Columns, read_all_columns, read_column
+from refold.solvers.penalised.vectors import (
+    lanes,
+    load,
+    lowest_bit,
+    magnitude,
+    positives,
+    spread_for,
+    store,
+)
 
 _GLANCE = 0.15  # of the bound
+_WORD = 64  # bits
 
 
 class ScreeningState(NamedTuple):
-    """Residuals are kept divided by the root weights, where standardised columns have length 1."""
+    """The residuals in `current`, `latest` and `earlier` are divided by the root weights, so
+    that standardised columns have length 1."""
 
+    design: Singles
+    residuals: Singles
     inverse_roots: Floats
     current: Floats
     latest: Floats  # r1, of length 1
     earlier: Floats  # r2, of length 1 and at right angles to r1
-    latest_scores: Floats
-    earlier_scores: Floats
-    estimates: Floats  # a s1 + b s2
-    scores: Floats
-    outside: Floats  # 1 for columns that are not in the model, else 0
+    latest_scores: Singles
+    earlier_scores: Singles
+    scores: Singles
+    rounding: Floats  # the greatest error in `latest_scores`, and that in `earlier_scores`
+    outside: Ints  # a bit for each column, set if it is not in the model
     doubtful: Ints
     every_column: Ints
 
 
 @subroutine
-def new_screen(design: Floats, weights: Floats) -> ScreeningState:
-    columns = len(design)
-    by_case, by_column = zero_rows(4, len(weights)), zero_rows(5, columns)
-    indices = np.zeros((2, padded(columns)), np.int64)
+def new_screen(source: Columns, weights: Floats) -> ScreeningState:
+    columns = len(source.centres) + 1
+    design, by_case = zero_single_rows(columns + 1, len(weights)), zero_rows(5, len(weights))
+    read_all_columns(design[:columns], source)
+    by_column = zero_single_rows(3, padded(columns, _WORD))
+    indices = np.zeros((3, padded(columns)), np.int64)
     for i in range(len(weights)):
         by_case[0, i] = 1.0 / np.sqrt(weights[i]) if weights[i] > 0 else 0.0
-    for column in range(1, columns):
-        by_column[4, column] = 1.0
-        indices[1, column] = column
+    for column in range(columns):
+        indices[2, column] = column
+    # A lane adds up a sixteenth of the cases; the other roundings come before and after that.
+    by_case[4, 0] = (len(weights) / 16 + 10) * 2.0**-24
     return ScreeningState(
-        by_case[0], by_case[1], by_case[2], by_case[3],
-        by_column[0], by_column[1], by_column[2], by_column[3], by_column[4],
-        indices[0], indices[1],
+        design[:columns], design[columns], by_case[0], by_case[1], by_case[2], by_case[3],
+        by_column[0], by_column[1], by_column[2], by_case[4], indices[0], indices[1], indices[2],
     )  # fmt: skip
 
 
 @inner_loop
-def _score_all(screen: ScreeningState, design: Floats, residuals: Floats) -> None:
-    """Score every column, and make these residuals the latest."""
-    columns, cases = design.shape
-    dot_rows(screen.scores, design, screen.every_column, residuals, columns)
-    multiply(screen.current, residuals, screen.inverse_roots, cases)
-    unit = 1.0 / np.sqrt(dot(screen.current, screen.current, cases) + 1e-300)
-    shared = unit * dot(screen.current, screen.latest, cases)
-    apart = 1.0 - shared * shared
-    # Nearly parallel residuals would make a second direction out of rounding errors.
-    stretch = 1.0 / np.sqrt(apart) if apart > 1e-7 else 0.0
-    along = -stretch * shared * unit
-    blend(screen.earlier, stretch, screen.latest, along, screen.current, cases)
-    blend(screen.earlier_scores, stretch, screen.latest_scores, along, screen.scores, columns)
-    scale(screen.latest, unit, screen.current, cases)
-    scale(screen.latest_scores, unit, screen.scores, columns)
+def set_outside(screen: ScreeningState, column: int, outside: bool) -> None:
+    word, bit = column // _WORD, 1 << column % _WORD
+    screen.outside[word] = screen.outside[word] | bit if outside else screen.outside[word] & ~bit
 
 
 @inner_loop
-def _estimate_scores(screen: ScreeningState, design: Floats, residuals: Floats) -> float:
-    """Fill `estimates`, and return the most by which they can be wrong."""
-    columns, cases = design.shape
+def _score_all(screen: ScreeningState, residuals: Floats) -> float:
+    """Score every column, and make these residuals the latest. Returns their length."""
+    columns, cases = len(screen.design), len(residuals)
+    multiply(screen.current, residuals, screen.inverse_roots, cases)
+    length = math.sqrt(dot(screen.current, screen.current, cases) + 1e-300)
+    shared = dot(screen.current, screen.latest, cases) / length
+    apart = 1.0 - shared * shared
+    # Nearly parallel residuals would make a second direction out of rounding errors.
+    stretch = 1.0 / np.sqrt(apart) if apart > 1e-7 else 0.0
+    along = -stretch * shared / length
+    blend(screen.earlier, stretch, screen.latest, along, screen.current, cases)
+    scale(screen.latest, 1.0 / length, screen.current, cases)
+    dot_rows(screen.scores, screen.design, screen.every_column, screen.residuals, columns)
+    of_old, of_new = spread_for(screen.scores, stretch), spread_for(screen.scores, along)
+    unit = spread_for(screen.scores, 1.0 / length)
+    for i in range(0, columns, lanes(screen.scores)):
+        old, new = load(screen.latest_scores, i), load(screen.scores, i)
+        store(screen.earlier_scores, i, of_old * old + of_new * new)
+        store(screen.latest_scores, i, unit * new)
+    screen.rounding[1] = 2.0 * stretch * screen.rounding[0]
+    return length
+
+
+@inner_loop
+def _project(screen: ScreeningState, residuals: Floats) -> tuple[float, float, float]:
+    """a, b and the length of e."""
+    cases = len(residuals)
     multiply(screen.current, residuals, screen.inverse_roots, cases)
     a, b = dot(screen.current, screen.latest, cases), dot(screen.current, screen.earlier, cases)
     blend(screen.current, 1.0, screen.current, -a, screen.latest, cases)
     blend(screen.current, 1.0, screen.current, -b, screen.earlier, cases)
-    blend(screen.estimates, a, screen.latest_scores, b, screen.earlier_scores, columns)
-    multiply(screen.estimates, screen.estimates, screen.outside, columns)
-    return math.sqrt(dot(screen.current, screen.current, cases))
+    return a, b, math.sqrt(dot(screen.current, screen.current, cases))
 
 
 @inner_loop
-def _list_doubtful(screen: ScreeningState, columns: int, safe_below: float) -> int:
-    count = 0
-    for start in range(0, columns, LANES):
-        doubts = positives(magnitude(load(screen.estimates, start)) - spread(safe_below))
-        if doubts:
-            for lane in range(LANES):
-                screen.doubtful[count] = min(start + lane, columns - 1)
-                count += (doubts >> lane) & 1
+def _list_doubtful(screen: ScreeningState, a: float, b: float, safe_below: float, most: int) -> int:
+    """The columns outside for which a s1 + b s2 is not safe. Listing stops soon after `most`."""
+    latest, earlier, count = screen.latest_scores, screen.earlier_scores, 0
+    of_latest, of_earlier = spread_for(latest, a), spread_for(latest, b)
+    for first in range(0, len(latest), _WORD):
+        doubts = 0
+        for i in range(0, _WORD, lanes(latest)):
+            estimates = of_latest * load(latest, first + i) + of_earlier * load(earlier, first + i)
+            doubts |= positives(magnitude(estimates) - spread_for(latest, safe_below)) << i
+        doubts &= screen.outside[first // _WORD]
+        while doubts:
+            screen.doubtful[count] = first + lowest_bit(doubts)
+            doubts &= doubts - 1
+            count += 1
+        if count > most:
+            break
     return count
 
 
 @inner_loop
 def strongest_outsider(
-    screen: ScreeningState, design: Floats, residuals: Floats, threshold: float, surely: bool
-) -> tuple[int, float]:
-    """A column outside the model whose score exceeds `threshold`, the strongest of those scored,
-    and that score. Column 0, the intercept, stands for none, which is certain only if `surely`."""
-    bound = _estimate_scores(screen, design, residuals)
-    strongest, score = 0, threshold
+    screen: ScreeningState, source: Columns, residuals: Floats, threshold: float, surely: bool
+) -> int:
+    """A column outside the model whose score exceeds `threshold`, the strongest of those scored.
+    Column 0, the intercept, stands for none, which is certain only if `surely`."""
+    columns, cases = len(screen.design), len(residuals)
+    scale(screen.residuals, 1.0, residuals, cases)
+    a, b, rest = _project(screen, residuals)
+    rounding = screen.rounding[0] * (abs(a) + abs(b) + rest)
+    bound = rest + rounding + abs(b) * screen.rounding[1]
+    strongest, greatest = 0, threshold
     for share in (_GLANCE, 1.0):
-        scored = screen.doubtful
-        count = _list_doubtful(screen, len(design), threshold - share * bound)
-        if count > len(design) // 6:
-            _score_all(screen, design, residuals)
-            scored, count = screen.every_column, len(design)
-        else:
-            dot_rows(screen.scores, design, scored, residuals, count)
+        count = _list_doubtful(screen, a, b, threshold - share * bound, columns // 6)
+        scored_all = count > columns // 6
+        if scored_all:
+            length = _score_all(screen, residuals)
+            count = _list_doubtful(screen, length, 0.0, threshold - rounding, columns)
+        dot_rows(screen.scores, screen.design, screen.doubtful, screen.residuals, count)
         for k in range(count):
-            if abs(screen.scores[k]) * screen.outside[scored[k]] > abs(score):
-                strongest, score = scored[k], screen.scores[k]
-        if strongest > 0 or count == len(design) or not surely:
+            score: float = abs(screen.scores[k]) * 1.0
+            if abs(score - threshold) <= rounding:
+                read_column(screen.current, source, screen.doubtful[k])
+                score = abs(dot(screen.current, residuals, cases))
+            if score > greatest:
+                strongest, greatest = screen.doubtful[k], score
+        if strongest > 0 or scored_all or not surely:
             break
-    return strongest, score
+    return strongest

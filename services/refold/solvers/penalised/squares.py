@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
-from refold.arrays import Floats
+from refold.arrays import Floats, Ints
 from refold.compiled import inner_loop, kernel
 from refold.solvers.penalised.blocks import blend, multiply, zero_rows
+from refold.solvers.penalised.loss import fill_shares
 
 
 class SquaresLoss(NamedTuple):
@@ -24,10 +25,13 @@ class SquaresLoss(NamedTuple):
         multiply(out, self.weights, vector, len(self.weights))
 
 
-@kernel
-def squares_loss(y: Floats, shares: Floats) -> SquaresLoss:
-    """For a `y` whose weighted mean is 0."""
-    by_case = zero_rows(3, len(y))
-    for i in range(len(y)):
-        by_case[0, i], by_case[1, i] = shares[i], y[i]
-    return SquaresLoss(by_case[0], by_case[0], by_case[1], by_case[2], 0.0)
+class ContinuousOutcomes(NamedTuple):
+    values: Floats  # with a weighted mean of 0 in each fold
+
+    @kernel
+    def loss(self, fold: int, rows: Ints, weights: Floats) -> SquaresLoss:
+        by_case = zero_rows(3, len(rows))
+        fill_shares(by_case[0], rows, weights)
+        for i in range(len(rows)):
+            by_case[1, i] = self.values[fold, rows[i]]
+        return SquaresLoss(by_case[0], by_case[0], by_case[1], by_case[2], 0.0)

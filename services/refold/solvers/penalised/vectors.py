@@ -4,10 +4,13 @@ The solvers loop over a few dozen numbers at a time. There the set-up and remain
 automatic vectorisation costs more than the arithmetic, so they pad their arrays to whole blocks
 and use these operations. LLVM maps a block onto whichever vector registers the CPU has. Each
 Python body says what its compiled form does; `+`, `-`, `*` and `/` work on blocks too.
+
+A block of an array of singles (float32) has the same size, and so sixteen lanes. Such blocks can
+be loaded, stored, added, multiplied, paired and compared with zero.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -16,34 +19,53 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from refold.arrays import Floats
+from refold.arrays import AnyFloats, Floats
 
 LANES = 8
 
 _DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
+_SINGLES = ir.VectorType(ir.FloatType(), 2 * LANES)
 _INTEGERS = ir.VectorType(ir.IntType(64), LANES)
-_LANE_NUMBERS = ir.VectorType(ir.IntType(32), LANES)
 
 
 class _BlockType(types.Type):  # type: ignore[misc]
     pass
 
 
-_block = _BlockType("Block")
-register_model(_BlockType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _DOUBLES))
+_block, _single_block = _BlockType("Block"), _BlockType("SingleBlock")
+_BLOCK_OF = {types.float64: _block, types.float32: _single_block}
+_VECTOR_OF = {_block: _DOUBLES, _single_block: _SINGLES}
+register_model(_BlockType)(
+    lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR_OF[kind])
+)
 
 
-def load(array: Floats, start: int) -> Floats:
+def lanes(array: AnyFloats) -> int:
+    """Of this array's blocks."""
+    return 8 * LANES // array.itemsize
+
+
+def load(array: AnyFloats, start: int) -> Floats:
     """The block at a flat position of a contiguous array."""
-    return array.reshape(-1)[start : start + LANES].copy()
+    return np.array(array.reshape(-1)[start : start + lanes(array)], float)
 
 
-def store(array: Floats, start: int, block: Floats) -> None:
-    array.reshape(-1)[start : start + LANES] = block
+def store(array: AnyFloats, start: int, block: Floats) -> None:
+    array.reshape(-1)[start : start + len(block)] = block
 
 
 def spread(value: float) -> Floats:
     return np.full(LANES, value)
+
+
+def spread_for(array: AnyFloats, value: float) -> Floats:
+    """A block of the same kind as this array's."""
+    return np.full(lanes(array), value)
+
+
+def as_doubles(block: Floats) -> Floats:
+    """A block of doubles as it is, or the sums of neighbouring pairs of singles."""
+    return np.asarray(block.reshape(LANES, -1).sum(axis=1))
 
 
 def total(block: Floats) -> float:
@@ -59,13 +81,18 @@ def greater(first: Floats, second: Floats) -> Floats:
 
 
 def paired(first: Floats, second: Floats) -> Floats:
-    """The sums of neighbouring pairs: four from the first block, then four from the second."""
-    return np.asarray(np.append(first, second).reshape(LANES, 2).sum(axis=1))
+    """The sums of neighbouring pairs: those of the first block, then those of the second."""
+    return np.asarray(np.append(first, second).reshape(-1, 2).sum(axis=1))
 
 
 def positives(block: Floats) -> int:
     """A number whose bits say which lanes are above 0, the first lane's being the lowest."""
-    return int((block > 0) @ 2 ** np.arange(LANES))
+    return int((block > 0) @ 2 ** np.arange(len(block)))
+
+
+def lowest_bit(word: int) -> int:
+    """The place of the lowest set bit of a number that is not 0."""
+    return (word & -word).bit_length() - 1
 
 
 def magnitude(block: Floats) -> Floats:
@@ -89,8 +116,8 @@ def _define(function: Any, typer: Any, arguments: tuple[Any, ...], emit: Any) ->
 def _define_unary(function: Any, result: Any, emit: Callable[..., Any]) -> None:
     _define(
         function,
-        lambda block: result if block == _block else None,
-        (_block,),
+        lambda block: (result or block) if block in _VECTOR_OF else None,
+        (_BlockType,),
         lambda context, builder, signature, values: emit(builder, *values),
     )
 
@@ -98,32 +125,57 @@ def _define_unary(function: Any, result: Any, emit: Callable[..., Any]) -> None:
 def _define_binary(function: Any, emit: Callable[..., Any]) -> None:
     _define(
         function,
-        lambda first, second: _block if first == second == _block else None,
-        (_block, _block),
+        lambda first, second: first if first == second and first in _VECTOR_OF else None,
+        (_BlockType, _BlockType),
         lambda context, builder, signature, values: emit(builder, *values),
     )
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _shuffled(builder: Any, first: Any, second: Any, lane_numbers: Iterable[int]) -> Any:
+    numbers = list(lane_numbers)
+    mask = ir.VectorType(ir.IntType(32), len(numbers))(numbers)
+    return builder.shuffle_vector(first, second, mask)
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any, count: int) -> Any:
     data = context.make_array(signature.args[0])(context, builder, values[0]).data
-    return builder.bitcast(builder.gep(data, [values[1]]), _DOUBLES.as_pointer())
+    vector = ir.VectorType(data.type.pointee, count)
+    return builder.bitcast(builder.gep(data, [values[1]]), vector.as_pointer())
 
 
 def _emit_load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     # An empty instruction keeps LLVM from unrolling the loop, which costs short loops more than
     # it saves.
     builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
-    return builder.load(_address(context, builder, signature, values), align=8)
+    count = _VECTOR_OF[signature.return_type].count
+    return builder.load(_address(context, builder, signature, values, count), align=4)
 
 
 def _emit_store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    builder.store(values[2], _address(context, builder, signature, values), align=8)
+    block, address = values[2], _address(context, builder, signature, values, values[2].type.count)
+    if block.type != address.type.pointee:
+        convert = builder.fptrunc if block.type == _DOUBLES else builder.fpext
+        block = convert(block, address.type.pointee)
+    builder.store(block, address, align=4)
     return context.get_dummy_value()
 
 
 def _emit_spread(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    first = builder.insert_element(_DOUBLES(ir.Undefined), values[0], ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, _LANE_NUMBERS([0] * LANES))
+    vector, value = _VECTOR_OF[signature.return_type], values[-1]
+    value = value if value.type == vector.element else builder.fptrunc(value, vector.element)
+    first = builder.insert_element(vector(ir.Undefined), value, ir.IntType(32)(0))
+    return _shuffled(builder, first, first, [0] * vector.count)
+
+
+def _emit_lanes(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return ir.IntType(64)(_VECTOR_OF[_BLOCK_OF[signature.args[0].dtype]].count)
+
+
+def _emit_as_doubles(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    if (block := values[0]).type == _DOUBLES:
+        return block
+    halves = (_shuffled(builder, block, block, range(start, 2 * LANES, 2)) for start in (0, 1))
+    return builder.fpext(builder.fadd(*halves), _DOUBLES)
 
 
 def _emit_greater(builder: Any, first: Any, second: Any) -> Any:
@@ -131,13 +183,13 @@ def _emit_greater(builder: Any, first: Any, second: Any) -> Any:
 
 
 def _emit_paired(builder: Any, first: Any, second: Any) -> Any:
-    lanes = (_LANE_NUMBERS(list(range(start, 2 * LANES, 2))) for start in (0, 1))
-    return builder.fadd(*(builder.shuffle_vector(first, second, each) for each in lanes))
+    numbers = (range(start, 2 * first.type.count, 2) for start in (0, 1))
+    return builder.fadd(*(_shuffled(builder, first, second, each) for each in numbers))
 
 
 def _emit_positives(builder: Any, block: Any) -> Any:
-    flags = builder.fcmp_ordered(">", block, _DOUBLES([0.0] * LANES))
-    return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), ir.IntType(64))
+    flags = builder.fcmp_ordered(">", block, block.type(None))
+    return builder.zext(builder.bitcast(flags, ir.IntType(block.type.count)), ir.IntType(64))
 
 
 def _emit_power_of_two(builder: Any, block: Any) -> Any:
@@ -150,8 +202,8 @@ def _emit_power_of_two(builder: Any, block: Any) -> Any:
 def _folding(merge: Callable[..., Any]) -> Callable[..., Any]:
     def emit(builder: Any, block: Any) -> Any:
         for distance in (4, 2, 1):
-            partners = _LANE_NUMBERS([lane ^ distance for lane in range(LANES)])
-            block = merge(builder, block, builder.shuffle_vector(block, block, partners))
+            partners = (lane ^ distance for lane in range(LANES))
+            block = merge(builder, block, _shuffled(builder, block, block, partners))
         return builder.extract_element(block, ir.IntType(32)(0))
 
     return emit
@@ -159,21 +211,39 @@ def _folding(merge: Callable[..., Any]) -> Callable[..., Any]:
 
 def _llvm_function(name: str) -> Callable[..., Any]:
     def emit(builder: Any, block: Any) -> Any:
-        kind = ir.FunctionType(_DOUBLES, [_DOUBLES])
-        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f64")
+        kind = ir.FunctionType(block.type, [block.type])
+        full_name = f"llvm.{name}.v{block.type.count}{block.type.element.intrinsic_name}"
+        function = cgutils.get_or_insert_function(builder.module, kind, full_name)
         return builder.call(function, [block])
 
     return emit
 
 
-_define(load, lambda array, start: _block, (types.Array, types.Integer), _emit_load)
+_define(lanes, lambda array: types.int64, (types.Array,), _emit_lanes)
 _define(
-    store, lambda array, start, block: types.none, (types.Array, types.Integer, _block), _emit_store
+    spread_for,
+    lambda array, value: _BLOCK_OF[array.dtype],
+    (types.Array, types.Float),
+    _emit_spread,
+)
+_define(
+    lowest_bit,
+    lambda word: word,
+    (types.int64,),
+    lambda context, builder, signature, values: builder.cttz(values[0], cgutils.true_bit),
+)
+_define(as_doubles, lambda block: _block, (_BlockType,), _emit_as_doubles)
+_define(load, lambda array, start: _BLOCK_OF[array.dtype], (types.Array, types.Integer), _emit_load)
+_define(
+    store,
+    lambda array, start, block: types.none,
+    (types.Array, types.Integer, _BlockType),
+    _emit_store,
 )
 _define(spread, lambda value: _block, (types.float64,), _emit_spread)
 _define_unary(total, types.float64, _folding(ir.IRBuilder.fadd))
 _define_unary(largest, types.float64, _folding(_emit_greater))
-_define_unary(magnitude, _block, _llvm_function("fabs"))
+_define_unary(magnitude, None, _llvm_function("fabs"))
 _define_unary(rounded, _block, _llvm_function("rint"))
 _define_unary(power_of_two, _block, _emit_power_of_two)
 _define_unary(positives, types.int64, _emit_positives)

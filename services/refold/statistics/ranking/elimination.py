@@ -7,7 +7,7 @@ from refold.solvers.penalised.design import standardise
 from refold.solvers.penalised.path import solve_path
 
 _SINGLY_FROM = 200
-_TOLERANCE = np.array([1e-7])
+_TOLERANCE = 1e-7
 
 
 def survival(x: Floats, y: Floats, weights: Floats) -> Floats:
@@ -20,8 +20,7 @@ def survival(x: Floats, y: Floats, weights: Floats) -> Floats:
     remaining = np.arange(x.shape[1])
     dropped: list[int] = []
     while len(remaining):
-        design = data.design[np.append(0, remaining + 1)]
-        solution = solve_path(data._replace(design=design), penalty, 0.0, _TOLERANCE)[0]
+        solution = solve_path(data.on_columns(remaining), penalty, 0.0, _TOLERANCE)[0]
         count = max(min(len(remaining) // 10, len(remaining) - _SINGLY_FROM), 1)
         weakest_first = remaining[np.argsort(np.abs(solution[1:]), kind="stable")]
         dropped.extend(weakest_first[:count])
