@@ -13,9 +13,10 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
 from typing import TYPE_CHECKING
 
-from refold_tasks.runtime.memory import needs_of, processes_here
+from refold_tasks.runtime.memory import Need, needs_of, processes_here
 from refold_tasks.runtime.plan import ready_tasks, stages_of
 from refold_tasks.runtime.progress import progress_of
 from refold_tasks.runtime.recovery import reopen
@@ -23,7 +24,7 @@ from refold_tasks.runtime.version import library_versions
 from refold_tasks.store.faults import SetupFault
 from refold_tasks.store.jobs import LAST_TASK, JobFolder, Task, tries_name
 from refold_tasks.store.scratch import remove_abandoned_scratch
-from refold_workers.machine import ONE_THREAD, usable_cores
+from refold_workers.machine import ONE_THREAD
 
 if TYPE_CHECKING:
     from refold_tasks.runtime.job import Job
@@ -70,12 +71,18 @@ class Pool:
     def __init__(self, workers: int | None) -> None:
         self._idle = [_Process()]
         self._busy: dict[_Process, Task] = {}
-        self._workers, self._cores = workers, usable_cores()
+        self._workers, self._needs = workers, list[Need]()
         self._started = time.monotonic()
 
     def admit(self, job: "Job") -> None:
-        """Use no more processes than the memory allows, or refuse the job."""
-        self._cores = processes_here(needs_of(job), self._workers)
+        """Refuse a job for which there is too little memory."""
+        self._needs = needs_of(job)
+        processes_here(self._needs, self._workers or 1)
+
+    @cached_property
+    def _cores(self) -> int:
+        """As many as the memory allows. Counting them loads a library, which a tiny job spares."""
+        return processes_here(self._needs)
 
     def _size(self, folder: JobFolder) -> int:
         """A tiny job is done before a second process has loaded its libraries."""

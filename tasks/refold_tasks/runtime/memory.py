@@ -63,8 +63,10 @@ def processes_here(needs: list[Need], asked: int | None = None) -> int:
 
     memory = usable_memory()
     _require(needs, Capacity(asked or 1, memory), "this machine", "--workers")
+    if asked:
+        return asked
     counts = range(1, usable_cores() + 1)
-    return asked or max(n for n in counts if all(need.fits(n, memory) for need in needs))
+    return max(n for n in counts if all(need.fits(n, memory) for need in needs))
 
 
 def require_on_workers(needs: list[Need], workers: Iterable[Capacity]) -> None:
