@@ -114,6 +114,18 @@ def test_the_next_run_reads_no_series_again(study, monkeypatch):
     assert {str(q) for q in job.feature_sets["ct"].image_quantities.values()} == {"CT in HU"}
 
 
+def test_a_worker_plans_a_sweep_from_what_the_client_found(study, monkeypatch):
+    write_ntcp_cohort(study.parent, 6, with_ct=True)
+    study.write_text(COHORT + CT + "[features.ct.robustness]\n")
+    plans = []
+    folder = create(
+        study, study.parent / "store", lambda job: plans.append(job.feature_sets["ct"].plan())
+    )
+    contents._indexed.cache_clear()
+    forbid(monkeypatch, contents, "read_index")
+    assert load(folder).feature_sets["ct"].plan() == plans[0]
+
+
 def test_the_next_run_refuses_a_unit_that_has_changed(study):
     create(study, study.parent / "store")
     for file in slices(study, "P002"):

@@ -96,6 +96,9 @@ class CaseFeatures(FeatureSet[S]):
         """JSON for each unit that a heavy case is cut into. None stands for the whole case."""
         return [None]
 
+    def parts_of(self, row: int) -> Sequence[Any]:
+        return self.parts(self.case(row))
+
     def extraction_settings(self) -> Any:
         """JSON for all that decides a result of `extract`, besides the case and the part."""
         return self.settings.model_dump(mode="json")
@@ -163,7 +166,7 @@ class CaseFeatures(FeatureSet[S]):
         return Case(paths, {role: value for role, value in numbers.items() if not np.isnan(value)})
 
     def from_headers(self, row: int, look: Callable[[Case], Any]) -> Any:
-        """The JSON that `look` finds in a case's files. The study's next run need not look."""
+        """The JSON that `look` finds in a case's files. Workers and later runs need not look."""
         inputs = self.inputs(row)
         if not all(found.stamp for found in inputs.values()):
             return look(self.case(row))
@@ -212,7 +215,7 @@ class CaseFeatures(FeatureSet[S]):
         for row in range(cases):
             parts: Sequence[Any] = [None]
             with suppress(InputError):
-                parts = self.parts(self.case(row))
+                parts = self.parts_of(row)
             units += [(row, part) for part in parts]
         return Work(units, self.seconds_per_case * len(units), f"{cases:,} cases")
 

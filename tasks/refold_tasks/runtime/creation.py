@@ -214,5 +214,6 @@ def restore(folder: JobFolder, record: dict[str, Any]) -> Job:
         draft=folder.draft,
         renamed=folder.renamed,
         test=stored("test.json") if study.cohort.test else None,
+        findings=Findings(folder.store, study.name),
     )
     return job

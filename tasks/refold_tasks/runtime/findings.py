@@ -1,4 +1,4 @@
-"""What checking a study found in its cases' headers, kept for the study's next run."""
+"""What checking a study found in its cases' headers, kept for its workers and its next run."""
 
 import json
 from collections.abc import Callable
@@ -27,7 +27,7 @@ class Findings:
         return self._answers[key]
 
     def keep(self) -> None:
-        if self._store and self._answers and self._answers != self._earlier:
+        if self._store and self._answers and self._answers.keys() - self._earlier.keys():
             whole = {"sha256": digest_of(self._answers), "answers": self._answers}
             with suppress(OSError):
                 self._store.put(self._key, json_bytes(whole))

@@ -164,6 +164,10 @@ class RadiomicsFeatures(CaseFeatures[RadiomicsSet]):
         image = read_image(mask, channel=channel)
         return self._cut(region_size(image), Grid.of(image))
 
+    def parts_of(self, row: int) -> list[Part]:
+        parts: list[Part] = self.from_headers(row, self.parts)
+        return parts
+
     def _cut(self, voxels: int, grid: Grid) -> list[Part]:
         size = resampled_size(voxels, grid.spacing, self.extractor)
         return cut(self._whole, size, self.extractor)
