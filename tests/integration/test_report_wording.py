@@ -144,10 +144,11 @@ def job(tmp_path_factory):
     frame = pd.DataFrame({"id": range(120), "lbbb": rng.integers(0, 2, 120)})
     frame["qrs"], frame["stage"] = rng.normal(150, 20, 120), rng.choice(["i", "ii", "iii"], 120)
     frame["response"] = np.where(2 * frame["lbbb"] + rng.logistic(size=120) > 1, "responder", "no")
+    frame["age"] = rng.normal(65, 9, 120)
     frame["site"] = ["north", "south"] * 60
     frame["part"] = ["train"] * 90 + ["test"] * 30
     frame.to_csv(folder / "cohort.csv", index=False)
-    quick = {"kind": "model", "repeats": 1, "bootstraps": 0, "folds": 3}
+    quick = {"kind": "model", "features": ["own"], "repeats": 1, "bootstraps": 0, "folds": 3}
     study = {
         "cohort": {
             "table": str(folder / "cohort.csv"),
@@ -156,7 +157,10 @@ def job(tmp_path_factory):
             "positive": "responder",
             "test": {"column": "part", "values": ["test"]},
         },
-        "features": {"own": {"kind": "columns", "include": ["lbbb", "qrs", "stage"]}},
+        "features": {
+            "own": {"kind": "columns", "include": ["lbbb", "qrs", "stage"]},
+            "rest": {"kind": "columns", "include": ["*", "qrs"], "exclude": ["stage"]},
+        },
         "analyses": {
             "plain": {**quick, "model": "unpenalised"},
             "forced": {
@@ -164,8 +168,8 @@ def job(tmp_path_factory):
                 "unpenalised": ["own.qrs"],
                 "harmonise": {"batch": "site", "features": ["own.qrs"]},
             },
-            "odds": {"kind": "regression"},
-            "table": {"kind": "describe"},
+            "odds": {"kind": "regression", "features": ["own"]},
+            "table": {"kind": "describe", "features": ["own"]},
         },
     }
     return run({"name": "wording", **study}, store=folder / "store", workers=1, quiet=True)
@@ -228,3 +232,9 @@ def test_the_final_model_is_not_shown_again_as_a_refit(job):
 
 def test_the_nomogram_says_that_its_scales_are_trimmed(job):
     assert "middle 95%" in words_of(job, "The final model as a nomogram", "</figcaption>")
+
+
+def test_a_wildcard_set_says_what_it_left_to_another(job):
+    assert list(job.table("rest/values"))[1:] == ["qrs", "age"]
+    (line,) = job.table("problems").query("stage == 'features/rest'")["message"]
+    assert "because the set 'own' has them: lbbb." in line

@@ -63,6 +63,12 @@ class ColumnChoice(FeatureSet[ColumnSettings]):
         place = self.settings.table, self.settings.sheet
         return [each for each in sets if (each.settings.table, each.settings.sheet) == place]
 
+    def _sets_that_choose_first(self) -> list["ColumnChoice"]:
+        """A set that takes "*" gets what the others leave."""
+        if "*" not in self.settings.include:
+            return []
+        return [each for each in self._column_sets() if "*" not in each.settings.include]
+
     def _used_otherwise(self) -> set[str]:
         group = self.job.cohort.grouped_by
         used = self.job.named_columns() | ({folded(group)} if group else set())
@@ -84,10 +90,8 @@ class ColumnChoice(FeatureSet[ColumnSettings]):
                 f"'{cohort.test.column}' names the test rows, and cannot be a feature. Take it out."
             )
         taken = self._used_otherwise()
-        if "*" in self.settings.include:
-            for other in self._column_sets():
-                if "*" not in other.settings.include:
-                    taken |= set(map(folded, other.columns))
+        for other in self._sets_that_choose_first():
+            taken |= set(map(folded, other.columns))
         taken -= self.named_outright
         picked = sorted(set(self.picked("include")) - set(self.picked("exclude")))
         columns = [table.names[at] for at in picked if folded(table.names[at]) not in taken]
@@ -102,6 +106,17 @@ class ColumnChoice(FeatureSet[ColumnSettings]):
     def is_named(self, name: str) -> bool:
         key = folded(name)
         return key in self.named_outright or key in map(folded, self.settings.categorical)
+
+    def columns_given_up(self) -> dict[str, list[str]]:
+        """By the name of another set, the columns that this one lacks only because of it."""
+        if not (others := self._sets_that_choose_first()):
+            return {}
+        excluded = (self.cases.table.names[at] for at in self.picked("exclude"))
+        settled = self._used_otherwise() | self.named_outright | set(map(folded, excluded))
+        found = {
+            each.name: [n for n in each.columns if folded(n) not in settled] for each in others
+        }
+        return {name: columns for name, columns in found.items() if columns}
 
     def columns_left_out(self) -> list[str]:
         """The columns that the study has no use for. The first set of columns reports them."""

@@ -97,6 +97,12 @@ class ColumnFeatures(ColumnValues):
         notes = [f"'{name}' {kind.value}. It was taken as named." for name, kind in named.items()]
         if left_out:
             notes.append(f"These columns are no features: {listed(left_out, len(left_out))}.")
+        notes += [
+            f"The set '{self.name}' lacks these columns, because the set '{other}' has them: "
+            f"{listed(names, len(names))}. To have one in both sets, name it in `include` of "
+            f"'{self.name}' too."
+            for other, names in self.columns_given_up().items()
+        ]
         problems = [*(Problem("", note) for note in notes), *self._notes()]
         if self.own:
             summary |= self.own.counts()
