@@ -48,7 +48,7 @@ def _performance(models: list[_Tested]) -> Table:
         keys |= view.measures({"calibration_in_the_large": True})[0]
         clinical = optional_table(model, "clinical_measures")
         below = set() if clinical is None else set(clinical["measure"])
-        counts = {key: f"{found[key]:,}" for key in ("cases", *view.target.counts())}
+        counts = {key: f"{count:,}" for key, count in view.counts.items()}
         labels |= {key.capitalize(): key for key in counts}
         labels |= {label: key for label, key in keys.items() if key in set(found) - below}
         cells[model.step.name] = counts | {

@@ -43,11 +43,16 @@ class OutcomeView(ABC):
         return not self.results.step.job.cohort.grouped_by
 
     @property
+    def counts(self) -> dict[str, int]:
+        """From the summary, since a saved model's target holds no cases."""
+        summary = self.results.summary
+        return {key: summary[key] for key in ("cases", "events", "classes") if key in summary}
+
+    @property
     def counted(self) -> str:
         """Such as "70 cases (23 events)"."""
-        summary = self.results.summary
-        counts = "".join(f" ({summary[key]:,} {key})" for key in self.target.counts())
-        return f"{summary['cases']:,} cases{counts}"
+        cases, *others = (f"{count:,} {key}" for key, count in self.counts.items())
+        return cases + "".join(f" ({each})" for each in others)
 
     @abstractmethod
     def in_words(self) -> str:
