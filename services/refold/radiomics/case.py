@@ -23,7 +23,7 @@ from refold.radiomics.sources import Sources
 from refold.vessel import MaskSource
 from refold.vessel.burden import burdened_slices
 
-# The engine takes about 110 bytes for each voxel of the region.
+# The engine takes about 50 bytes for each voxel of a compact region.
 MAX_REGION_VOXELS = 50_000_000
 
 

@@ -117,9 +117,20 @@ def resolve(params: Mapping[str, Any], fast: bool, region: Region) -> tuple[Reci
             "additionalInfo asks for PyRadiomics' diagnostics columns, which are not features and "
             "are not written. Set it to false."
         )
+    notes += _flat_wavelet_notes(types, region.grid.shape)
     unmeasured, more = _unmeasured(region.grid.record.measured, options, types)
     selections = _select(shapes, chosen), _select(intensity, chosen)
     return Recipe(options, types, *selections, fast, unmeasured), notes + more
+
+
+def _flat_wavelet_notes(types: tuple[ImageType, ...], shape: tuple[int, ...]) -> list[str]:
+    thin = {axis for axis, length in enumerate(shape) if length == 1}
+    return [
+        "The image is one slice, so the wavelet images that are high-pass across slices hold only "
+        "rounding error, and their features mean nothing. Set force2D in the parameter file."
+        for kind in types
+        if kind.name == "Wavelet" and thin - {flat_axis(kind.options)}
+    ]
 
 
 def _without_force2d(params: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -66,6 +66,24 @@ def test_a_flat_region_has_pyradiomics_own_rounding(name, options):
     assert_filters_match(*case("int16", "inside", flat=True), name, options)
 
 
+@pytest.mark.parametrize("dtype", ["int16", "float32"])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"wavelet": "db2", "level": 2}, {"wavelet": "haar", "level": 3, "start_level": 2}],
+)
+def test_wavelets_away_from_the_edge_have_pywavelets_own_bits(dtype, options, monkeypatch):
+    monkeypatch.delattr(images, "_by_pyradiomics")
+    assert_filters_match(*case(dtype, "inside"), "Wavelet", options)
+
+
+@pytest.mark.parametrize("force2d", [False, True])
+def test_wavelets_across_a_single_slice_get_a_note(force2d):
+    image, mask = (each[:, :, 10:11] for each in case("int16", "inside")[:2])
+    params = {"imageType": {"Wavelet": {}}, "setting": {"force2D": force2d}}
+    notes = extract_radiomics(image, mask, RadiomicsSettings(params=params)).notes
+    assert any("only rounding error" in note for note in notes) != force2d
+
+
 def assert_resampling_matches(image, mask, region, target, **options):
     options = {"resampledPixelSpacing": target, "padDistance": 5, **options}
     scan, ours = resampling.resampled(Scan(image), region, options)

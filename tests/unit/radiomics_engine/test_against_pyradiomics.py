@@ -67,6 +67,40 @@ def test_intensity_features_match_on_random_regions(seed):
         assert_same(NAMES, row, reference(image, mask, spacing, bins, **options))
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_wide_regions_match_and_have_the_same_bits_alone_as_in_a_sweep(seed):
+    """Rows span several blocks of lanes, zones wind, and counts pass the table of logarithms."""
+    rng = np.random.default_rng(seed)
+    shape = rng.permutation([rng.integers(2, 9), rng.integers(12, 20), rng.integers(30, 70)])
+    image, mask = random_image(rng, shape), rng.random(shape) < rng.choice([0.5, 0.9, 1])
+    flat = seed % 3 if seed >= 9 else None
+    options = {"force2D": flat is not None, "force2Ddimension": flat or 0}
+    sweep = [Discretisation("count", n) for n in (2, 5, 900, 300, 12)] + [WIDTH]
+    rows = intensity_features(image, mask, (1, 1, 1), sweep, flat_axis=flat)
+    for row, bins in zip(rows, sweep, strict=True):
+        (alone,) = intensity_features(image, mask, (1, 1, 1), [bins], flat_axis=flat)
+        np.testing.assert_array_equal(row, alone)
+        if bins.value < 100:
+            assert_same(NAMES, row, reference(image, mask, (1, 1, 1), bins, **options))
+
+
+def test_many_levels_with_few_pairs_in_each_cell_match():
+    image = np.random.default_rng(0).random((8, 16, 20))
+    mask, bins = image >= 0, Discretisation("count", 240)
+    (row,) = intensity_features(image, mask, (1, 1, 1), [bins])
+    assert_same(NAMES, row, reference(image, mask, (1, 1, 1), bins))
+
+
+def test_a_line_across_the_slices_of_force2d_has_no_pairs():
+    image = np.arange(2000.0).reshape(-1, 1, 1)
+    (row,) = intensity_features(
+        image, image >= 0, (1, 1, 1), [Discretisation("count", 12)], flat_axis=0
+    )
+    found = dict(zip(NAMES, row, strict=True))
+    assert np.isnan(found["glcm_Contrast"])
+    assert found["glszm_ZonePercentage"] == 1
+
+
 @pytest.mark.parametrize("seed", range(120))
 def test_shape_features_match_on_random_regions(seed):
     rng = np.random.default_rng(seed)

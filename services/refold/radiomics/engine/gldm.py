@@ -6,7 +6,7 @@ from refold.arrays import Floats, Ints
 from refold.compiled import kernel
 from refold.radiomics.engine.arrays import Counts, Levels, Voxels, signed
 from refold.radiomics.engine.lanes import append, lanes_of, load
-from refold.radiomics.engine.region import FlatRegion, tally
+from refold.radiomics.engine.region import FlatRegion
 from refold.radiomics.engine.sizes import size_features
 
 
@@ -30,4 +30,5 @@ def _count_dependences(
             matches += lanes_of(load(box, start + offsets[direction]) == level, np.uint16)
         cell = lanes_of(matches, np.uint32) * side + lanes_of(level, np.uint32)
         found = append(cells, found, cell, level != 0)
-    tally(cells, found, counts)
+    for voxel in range(found):
+        counts[cells[voxel]] += 1

@@ -87,7 +87,8 @@ def _assign_levels(
     first, per_unit, last = edges[guesses[0]], 1 / width, guesses.size - 1.0
     for voxel in range(values.size):
         value = values[voxel]
-        level = guesses[np.uint16(min((value - first) * per_unit, last))]
+        place = (value - first) * per_unit
+        level = guesses[np.uint16(place if place < last else last)]
         while value < edges[level]:
             level = np.uint16(level - 1)
         while value >= edges[np.uint16(level + 1)]:

@@ -36,7 +36,7 @@ _NEGLIGIBLE = 1e-28
 _STEPS_BETWEEN_CHECKS = 3
 # Any start will do that no symmetry of the matrix can make orthogonal to an eigenvector.
 _START = generator(0).standard_normal(4099)
-# Below this many directions to a cell, a product is quicker one direction at a time.
+# Where a large matrix's cells hold few directions each, one direction at a time is quicker.
 _FEW_DIRECTIONS, _MANY_CELLS = 2.5, 12_000
 
 # S one direction after another: where each starts, then each entry's (i, j), and its value.
@@ -48,7 +48,7 @@ def maximal_correlations(matrices: Matrices, by_level: Counts) -> Floats:
     starts, columns, pairs = matrices
     size = len(by_level)
     weights = lane_rows(len(pairs), np.float64, np.empty)
-    first, *vectors = lane_rows(5 * size, np.float64).reshape(5, size, -1)
+    first, vectors = lane_rows(size, np.float64), lane_rows(4 * size, np.float64)
     diagonal, couplings = lane_rows(8 * size + 42, np.float64).reshape(2, 4 * size + 21, -1)
     filled = np.zeros(LANES + 1, np.uint32)
     _normalise(starts, columns, pairs, by_level, weights, first, filled[1:])
@@ -57,8 +57,8 @@ def maximal_correlations(matrices: Matrices, by_level: Counts) -> Floats:
         bounds = filled.cumsum(dtype=np.uint32)
         entries = bounds, np.empty((total, 2), np.uint16), np.empty(total)
         _list_entries(starts, columns, weights, bounds.copy(), *entries[1:])
-    _lanczos(starts, columns, weights, entries, first, *vectors, diagonal, couplings)
-    return np.sqrt(diagonal[0])
+    _lanczos(starts, columns, weights, entries, first, vectors, diagonal, couplings)
+    return np.asarray(np.sqrt(diagonal[0]))
 
 
 @kernel
@@ -108,10 +108,7 @@ def _lanczos(
     weights: Floats,
     entries: _Entries | None,
     first: Floats,
-    previous: Floats,
-    current: Floats,
-    halfway: Floats,
-    following: Floats,
+    vectors: Floats,
     diagonal: Floats,
     couplings: Floats,
 ) -> None:
@@ -120,7 +117,10 @@ def _lanczos(
     The estimate only rises, and lost orthogonality only repeats eigenvalues that are already
     found, so the basis is neither kept nor re-orthogonalised. A finished lane goes on with zeros.
     """
-    for level in range(len(first)):
+    size = len(first)
+    previous, current = vectors[:size], vectors[size : 2 * size]
+    halfway, following = vectors[2 * size : 3 * size], vectors[3 * size :]
+    for level in range(size):
         start = lanes_of(_START[level % _START.size], np.float64)
         store(following, level, where(load(first, level) > 0, start, 0))
     coupling = _dot(following, following)
@@ -129,19 +129,19 @@ def _lanczos(
     for step in range(len(diagonal) - 1):
         norm = root(coupling)
         scale = where(going, 1 / norm, 0)
-        for level in range(len(first)):
+        for level in range(size):
             store(previous, level, load(current, level))
             store(current, level, load(following, level) * scale)
         for vector, out in (current, halfway), (halfway, following):
             along_first = _dot(first, vector)
-            for level in range(len(first)):
+            for level in range(size):
                 store(out, level, (0 - along_first) * load(first, level))
             if entries is None:
                 _add_product(starts, columns, weights, vector, out)
             else:
                 _add_sparse_product(*entries, vector, out)
         entry = _dot(current, following)
-        for level in range(len(first)):
+        for level in range(size):
             known = entry * load(current, level) + norm * load(previous, level)
             store(following, level, load(following, level) - known)
         coupling = _dot(following, following)

@@ -44,16 +44,18 @@ def count_pairs(
     box = region.box_of(fine, np.arange(side, dtype=np.uint16))
     cells = np.zeros((side, side + LANES), np.uint32)
     # Looking for the cells that occur pays only where many do not.
-    if 8 * side**2 < fine.size:
+    if takes_all := 8 * side**2 < fine.size:
         cells[:] = 1
     else:
         _mark_cells(box, region.positions, region.offsets, cells)
-    starts, columns = _blank_rows(side, fine.size * region.offsets.size)
+    starts, columns = _blank_rows(side, fine.size * LANES)
     _number_cells(cells, starts, columns)
     pairs = lane_rows(starts[-1] + 1, np.uint32)
     _count(box, region.positions, region.offsets, cells, pairs)
     del cells
-    counted = Matrices(starts, columns, pairs[1:])
+    counted = Matrices(starts, columns[: starts[-1]], pairs[1:])
+    if not takes_all and len(binnings) == 1 and binnings[0].histogram.size == side:
+        return iter([counted])
     return (_merged(counted, binning) for binning in binnings)
 
 

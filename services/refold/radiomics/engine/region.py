@@ -36,8 +36,9 @@ class FlatRegion:
         self.blocks = _cover(self.positions, np.empty_like(self.positions))
         self._levels = np.zeros(padded.size + LANES, np.uint16)
         # Scratch space: two numbers for each place in the box, and two lists of voxels.
-        self.boxes = tuple(np.empty(self._levels.size, np.uint32) for _ in range(2))
-        self.lists = tuple(np.empty(self.positions.size + LANES, np.uint32) for _ in range(2))
+        box, listed = self._levels.size, self.positions.size + LANES
+        self.boxes = np.empty(box, np.uint32), np.empty(box, np.uint32)
+        self.lists = np.empty(listed, np.uint32), np.empty(listed, np.uint32)
 
     def box_of(self, fine: Levels, coarser: Levels) -> Levels:
         """The box with `coarser[fine]` at the voxels and 0 elsewhere, until the next call."""
@@ -57,13 +58,13 @@ class FlatRegion:
     def run_offsets(self) -> Ints:
         """Where some line meets the region twice. PyRadiomics counts runs in no other direction."""
         inside = self._padded.ravel()
+        # A few voxels show a pair of neighbours in nearly every direction of a usual region.
         some = self.positions[:: self.positions.size // 64 + 1, np.newaxis]
         counted = inside[some + self.offsets].any(axis=0)
         for direction in np.flatnonzero(~counted):
-            counted[direction] = inside[
-                self.positions + self.offsets[direction]
-            ].any() or self._shares_a_line(STEPS[self.steps[direction]])
-        return self.offsets[counted]
+            has_pair = inside[self.positions + self.offsets[direction]].any()
+            counted[direction] = has_pair or self._shares_a_line(STEPS[self.steps[direction]])
+        return self.offsets.compress(counted)
 
     def _shares_a_line(self, step: Ints) -> bool:
         points = np.argwhere(self._padded)
@@ -79,12 +80,6 @@ def sum_around(box: Levels, start: int, offsets: Ints) -> Lanes:
         total += lanes_of(load(box, start - offsets[direction]), np.uint32)
         total += lanes_of(load(box, start + offsets[direction]), np.uint32)
     return total
-
-
-@inner_loop
-def tally(cells: Voxels, length: int, counts: Counts) -> None:
-    for index in range(length):
-        counts[cells[index]] += 1
 
 
 @kernel
