@@ -24,8 +24,11 @@ from refold.statistics.inputs import finite_numbers, survival_target
 
 
 def as_table(x: Any) -> Any:
-    """Something whose rows can be taken. A DataFrame or an array stays as it is."""
-    table = x.tocsr() if issparse(x) else x if hasattr(x, "iloc") else np.asarray(x)
+    """Something whose rows can be taken. A DataFrame or an array keeps its types.
+
+    `read_csv` keeps every column apart. A copy joins them, and is fitted several times as fast.
+    """
+    table = x.tocsr() if issparse(x) else x.copy() if hasattr(x, "iloc") else np.asarray(x)
     if table.ndim != 2 or 0 in table.shape:
         raise InputError(
             f"X has the shape {table.shape}. It needs a row for each case and a column for each "
