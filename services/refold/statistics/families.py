@@ -165,10 +165,10 @@ class Cox(Family):
         """As in CR3, each group's score is set against the information of the other groups."""
         aliased, ones = model.fit.aliased, np.ones(len(self.groups))
         errors = np.full(len(aliased), np.nan)
-        if width := model.kept.shape[1]:
+        if model.kept.shape[1]:
             sets = self.risk_sets(model.kept, model)
-            own = group_sums(sets.information_by_case().reshape(len(ones), -1), self.groups)
-            others = (own.sum(axis=0) - own).reshape(-1, width, width)
+            others = sets.information_by_group(self.groups)
+            np.subtract(others.sum(axis=0), others, out=others)
             scores = group_sums(sets.scores(), self.groups)[:, :, None]
             steps = (np.linalg.pinv(others, hermitian=True) @ scores)[:, :, 0]
             errors[1:][~aliased[1:]] = np.linalg.norm(steps, axis=0) / model.kept.std(axis=0)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from refold.arrays import Floats
+from refold.arrays import Floats, Ints
 from refold.statistics.clustered import group_sums
 from refold.survival.curves import relative_hazards
 
@@ -53,12 +53,13 @@ class RiskSets:
         column, means = self._column(factors), self._means
         return np.asarray(self.x.T @ (self.x * self._expected(column)) - means.T @ (column * means))
 
-    def information_by_case(self) -> Floats:
-        """A matrix for each case. They sum to `information`."""
-        x, means = self.x, self._means
-        squares = (means[:, :, None] * means[:, None]).reshape(len(means), -1)
-        crossed = x[:, :, None] * self._expected(means)[:, None]
-        own = x[:, :, None] * (x * self._expected(self._column(1.0)))[:, None]
-        return np.asarray(
-            own - crossed - crossed.swapaxes(1, 2) + self._expected(squares).reshape(own.shape)
-        )
+    def information_by_group(self, groups: Ints) -> Floats:
+        """A matrix for each group. They sum to `information`."""
+        x, means, width = self.x, self._means, self.x.shape[1]
+        expected_means = self._expected(means)
+        deviations = x * self._expected(self._column(1.0)) - expected_means
+        sums = np.empty((groups.max() + 1, width, width))
+        for at in range(width):  # a whole matrix for each case could take gigabytes
+            by_case = x[:, [at]] * deviations - expected_means[:, [at]] * x
+            sums[:, at] = group_sums(by_case + self._expected(means[:, [at]] * means), groups)
+        return sums
