@@ -137,7 +137,9 @@ def test_only_the_slices_near_the_region_are_decoded(tmp_path, monkeypatch):
     settings, folder = RadiomicsSettings(params=params), write_series(tmp_path, voxels=voxels)
     expected = extract_radiomics(read_image(folder), placed(inside), settings)
     decoded, decode = [], volume.real_values
-    monkeypatch.setattr(volume, "real_values", lambda f, t: decoded.extend(f) or decode(f, t))
+    monkeypatch.setattr(
+        volume, "real_values", lambda f, *rest: decoded.extend(f) or decode(f, *rest)
+    )
     assert extract_radiomics(folder, placed(inside), settings).as_dict() == expected.as_dict()
     assert len(decoded) < 40
 

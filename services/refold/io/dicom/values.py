@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from refold.errors import InputError
+from refold.io.dicom.calibration import Box
 from refold.io.dicom.fields import items, number, text
 from refold.io.dicom.files import damaged, parsing
 from refold.io.dicom.frames import Frame
@@ -83,11 +84,11 @@ def real_type(frames: Sequence[Frame], scales: Sequence[Scale]) -> np.dtype[Any]
     return np.dtype(float)
 
 
-def real_values(frames: Sequence[Frame], dtype: Any = float) -> NDArray[Any]:
-    """The frames' real-world values, as (frame, row, column). Unmapped values are NaN."""
-    result = np.empty((len(frames), *frames[0].shape), dtype)
-    for frame, stored, plane in zip(frames, stored_values(frames), result, strict=True):
-        scale = scale_of(frame)
+def real_values(frames: Sequence[Frame], dtype: Any = float, window: Box = ()) -> NDArray[Any]:
+    """Real-world values in each frame's window, as (frame, row, column). NaN is unmapped."""
+    result = np.empty((len(frames), *np.empty(frames[0].shape, bool)[window].shape), dtype)
+    for frame, whole, plane in zip(frames, stored_values(frames), result, strict=True):
+        scale, stored = scale_of(frame), whole[window]
         with parsing(frame.source.path):
             if scale.mappings:
                 plane[...] = _mapped(stored, scale.mappings)

@@ -28,12 +28,13 @@ class Volume:
     factors: Floats | None
     notes: tuple[str, ...]
 
-    def voxels(self, planes: slice = slice(None)) -> NDArray[Any]:
-        """These planes of the grid. Only the frames that they lie on or between are decoded."""
+    def voxels(self, planes: slice = slice(None), window: Box = ()) -> NDArray[Any]:
+        """A window of these planes. Only the frames that they lie on or between are decoded."""
         layout = self.layout
         sources = layout.sources[planes]
         needed = np.unique([np.floor(sources), np.ceil(sources)]).astype(int)
-        values = real_values([self.stack.frames[n] for n in needed], self.dtype)
+        frames = [self.stack.frames[n] for n in needed]
+        values = real_values(frames, self.dtype, () if layout.is_resampled else window)
         if self.factors is not None:
             values *= self.factors[needed, None, None]
         if not layout.is_resampled:
@@ -43,7 +44,7 @@ class Volume:
         for plane, source in zip(result, sources.tolist(), strict=True):
             for frame, weight in _neighbours(source):
                 plane += weight * _shifted(decoded[frame], layout.shifts[frame], plane.shape)
-        return result
+        return result[:, *window]
 
 
 def open_volume(stack: Stack, *, suv: bool = False, around: Box | None = None) -> Volume:

@@ -11,12 +11,16 @@ from refold.io.images.from_dicom import grid_of, image_of
 from refold.io.images.grid import Grid
 from refold.io.images.itk import Image, Voxels, sitk
 
+# Pixels kept on each side of the first box, so that a slightly wider one needs no decoding.
+_MARGIN = 64
+
 
 class Scan:
     """A SimpleITK image, or a DICOM series that decodes each plane when it is first needed."""
 
     def __init__(self, source: Image | Volume) -> None:
         self._source, self._planes = source, dict[int, Voxels]()
+        self._window: Box = (slice(0, 0), slice(0, 0))  # the part of each plane that is kept
         if not isinstance(source, Volume):
             self.grid, self.is_float = Grid.of(source), "float" in source.GetPixelIDTypeAsString()
             return
@@ -38,11 +42,20 @@ class Scan:
         """A copy of the voxels in a box."""
         if not isinstance(self._source, Volume):
             return np.array(sitk.GetArrayViewFromImage(self._source)[box])
-        planes = range(box[0].start, box[0].stop)
+        planes, inside = range(box[0].start, box[0].stop), self._in_window(box[1:])
         if absent := [number for number in planes if number not in self._planes]:
-            first, last = absent[0], absent[-1]
-            self._planes.update(enumerate(self._source.voxels(slice(first, last + 1)), first))
-        return np.array([self._planes[number][box[1:]] for number in planes])
+            decoded = self._source.voxels(slice(absent[0], absent[-1] + 1), self._window)
+            self._planes.update(enumerate(decoded, absent[0]))
+        return np.array([self._planes[number][inside] for number in planes])
+
+    def _in_window(self, wanted: Box) -> Box:
+        """Where these rows and columns lie in the window, which moves if it does not hold them."""
+        pairs = zip(wanted, self._window, strict=True)
+        if any(part.start < kept.start or part.stop > kept.stop for part, kept in pairs):
+            self._window = tuple(slice(max(p.start - _MARGIN, 0), p.stop + _MARGIN) for p in wanted)
+            self._planes.clear()
+        pairs = zip(wanted, self._window, strict=True)
+        return tuple(slice(part.start - kept.start, part.stop - kept.start) for part, kept in pairs)
 
     @cached_property
     def extremes(self) -> Voxels:
