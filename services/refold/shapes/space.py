@@ -72,7 +72,7 @@ class ShapeSpace:
             shapes.align_to(procrustes_mean(shapes.points[:, shapes.layout.phases[0]]))
         values, mean = shapes.values, shapes.values.mean(axis=0)
         values -= mean
-        return cls(shapes.rows, mean, Gram.of(values), shapes.layout, bool(rigid)), shapes.faults
+        return cls(shapes.rows, mean, Gram(values), shapes.layout, bool(rigid)), shapes.faults
 
     @property
     def reference(self) -> "ShapeReference":

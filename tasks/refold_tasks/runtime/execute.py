@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from refold.errors import InputError
+from refold.mapping import release_all
 from refold_tasks.runtime.case_features import CaseFeatures
 from refold_tasks.runtime.creation import load, restore
 from refold_tasks.runtime.job import Job
@@ -233,6 +234,7 @@ def _perform(job: Job, task: Task) -> None:
         else:
             result = _compute(step, task.unit)
             output, retry = array_bytes(result), bool(result.get("retry"))
+    release_all()  # the next task may be another step's or another job's
     _finish(folder, task, output, written, retry=retry)
 
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from refold.arrays import Floats, Ints
+from refold.mapping import release
 
 # Beyond this, the Gram matrix passes half a gigabyte and is no longer kept.
 _MOST_CASES = 8000
@@ -48,13 +49,13 @@ def inverse_root(squares: Floats, floor: Floats | float = 0.0) -> Floats:
 
 
 def is_worth_keeping(cases: int, coordinates: int) -> bool:
-    """Whether a product with the Gram matrix is cheaper than two with the shapes."""
-    return cases <= min(2 * coordinates, _MOST_CASES)
+    """Whether the Gram matrix is no larger than the shapes, and so at least halves a product."""
+    return cases <= min(coordinates, _MOST_CASES)
 
 
 @dataclass(frozen=True)
 class Gram:
-    """Neither array is written to or copied whole, so both may be mapped from files."""
+    """Both arrays may be mapped from files, and then only one at a time takes memory."""
 
     shapes: Floats  # centred, one row for each case
     products: Floats | None = None
@@ -79,6 +80,7 @@ class Gram:
         rows = loadings.reshape(-1, loadings.shape[-1])
         if self.products is None:
             return ((rows @ self.shapes) @ self.shapes.T).reshape(loadings.shape)
+        release(self.shapes)
         return (rows @ self.products).reshape(loadings.shape)
 
     def among(self, rows: Ints) -> "Gram":

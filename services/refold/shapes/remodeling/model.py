@@ -7,6 +7,7 @@ import numpy as np
 
 from refold.arrays import Floats
 from refold.errors import InputError
+from refold.mapping import release
 from refold.shapes.remodeling.gram import Direction, Gram, centred
 from refold.shapes.remodeling.principal import principal_directions
 from refold.shapes.remodeling.sequence import Regression, remodeling_directions
@@ -67,6 +68,7 @@ def fit_principal(gram: Gram, count: int) -> FittedComponents:
 
 
 def _vectors(gram: Gram, directions: Sequence[Direction]) -> Floats:
+    release(gram.products)
     vectors = (np.vstack([direction.loadings for direction in directions]) @ gram.shapes).T
     # Working through the Gram matrix squares the rounding error; this takes it out again.
     orthonormal, triangle = np.linalg.qr(vectors)

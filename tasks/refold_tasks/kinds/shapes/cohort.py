@@ -11,14 +11,14 @@ import numpy as np
 from refold.errors import InputError
 from refold.shapes.correspondence import OUT_OF_CORRESPONDENCE, face_signature, unlike_layouts
 from refold.shapes.layout import Layout
-from refold.shapes.remodeling.gram import Gram
+from refold.shapes.remodeling.gram import Gram, is_worth_keeping
 from refold.shapes.space import ShapeReference, Shapes, ShapeSpace
 from refold_tasks.kinds.shapes.source import Matrices, ShapeSettings, ShapeSource, meshes_of
 from refold_tasks.runtime.case_features import Case, CaseFeatures
 from refold_tasks.runtime.job import Job
 from refold_tasks.runtime.steps import StepResult
 from refold_tasks.store.files import Arrays, read_arrays, write_arrays
-from refold_tasks.store.matrices import map_matrix, write_matrix
+from refold_tasks.store.matrices import map_matrix, write_matrix, write_products
 from refold_tasks.study.cohort import Problem
 
 _LEAST_CASES = 3
@@ -145,12 +145,12 @@ def _stack_meshes(results: Iterable[Arrays], usual: Layout | None = None) -> Sha
 
 
 def _save(space: ShapeSpace, folder: Path) -> None:
-    for name, matrix in (("shapes", space.gram.shapes), ("gram", space.gram.products)):
-        if matrix is not None:
-            write_matrix(folder / f"{name}.npy", matrix)
+    write_matrix(folder / "shapes.npy", space.gram.shapes)
+    if has_gram := is_worth_keeping(*space.gram.shapes.shape):
+        write_products(folder / "gram.npy", space.gram.shapes)
     layout = vars(space.layout) if space.layout else {}
     small = {"rows": space.rows, "mean": space.mean, "aligned": space.aligned, **layout}
-    write_arrays(folder / "space.npz", small | {"has_gram": space.gram.products is not None})
+    write_arrays(folder / "space.npz", small | {"has_gram": has_gram})
 
 
 def _mapped(folder: Path) -> ShapeSpace:

@@ -13,6 +13,7 @@ from refold.arrays import Floats, Ints
 from refold.errors import InputError
 from refold.io.meshes.matrices import Matrix, read_faces, read_matrix
 from refold.io.meshes.reading import NO_FACES, Mesh, read_mesh
+from refold.mapping import release
 from refold.settings import Settings
 from refold.shapes.layout import Layout
 from refold_tasks.runtime.case_features import Case, CaseFeatures
@@ -21,6 +22,7 @@ from refold_tasks.store.files import Arrays, writing
 from refold_tasks.study.inputs import fingerprint, resolve
 
 SECONDS_PER_CASE = 0.02
+_CASES_AT_ONCE = 256  # whose rows of a mapped file take memory
 _USUAL_COORDINATES = 10_000
 
 
@@ -74,6 +76,9 @@ class Matrices:
         )
 
     def coordinates(self, case: int) -> Floats:
+        if case % _CASES_AT_ONCE == 0:
+            for file in self.files:
+                release(file.values)
         parts = [file.values[rows[case]] for file, rows in zip(self.files, self.rows, strict=True)]
         for file, part in zip(self.files, parts, strict=True):
             if (gaps := np.flatnonzero(~np.isfinite(part))).size:
