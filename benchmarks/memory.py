@@ -1,42 +1,104 @@
-"""`refold check`'s estimate of memory against the peak of a process that does the work.
+"""The peak memory of the largest process of a whole command, beside `refold check`'s estimate.
 
-It reads the table and computes a model's first unit. Run it with PYTHONPATH=tests, on Linux.
+Name studies to run only those, and add `submit` to use a worker too. Each study has one repeat of
+two folds, with two inner folds, and its report. Run it with PYTHONPATH=tests, on Linux.
 """
 
-import resource
+import re
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from refold_tasks.runtime.creation import create, load
-from refold_tasks.runtime.execute import execute
-from refold_tasks.runtime.memory import needs_of
-from refold_tasks.runtime.plan import ready_tasks
-from refold_workers.machine import ONE_THREAD
-from studies import environment, small_cohort, write_study
+import numpy as np
 
-FEW_FITS = "repeats = 1\nbootstraps = 0\nfolds = {folds}\ninner_folds = 2"
-STUDIES = [("svm", 4000, 2, 5), ("lasso", 200, 5000, 2), ("forest", 1000, 100, 2)]
+from cluster import Cluster, children
+from common import timed
+from studies import COMMAND, environment
+
+# By name: rows, features, the model's keys, and whether the table is untidy.
+STUDIES = {
+    "lasso": (2990, 10_000, "", False),
+    "svm": (20_000, 50, 'model = "svm"', False),
+    "collinear": (200, 20_000, "screen = { collinear = 0.9 }", False),
+    "untidy": (2990, 10_000, "", True),
+}
+BY_DEFAULT = ["lasso", "svm", "collinear"]
+STUDY = """
+[cohort]
+table = "cohort.csv"
+id = "case"
+outcome = "event"
+{sets}
+[features.table]
+kind = "columns"
+[analyses.model]
+kind = "model"
+repeats = 1
+bootstraps = 0
+folds = 2
+inner_folds = 2
+{keys}
+"""
+SECOND_SET = '[features.clinical]\nkind = "columns"\ninclude = ["x0", "x1"]'
+# A child starts with its parent's peak, so a small process stands between.
+PEAK_MEMORY = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stderr=subprocess.STDOUT)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
-def measure(model, rows, columns, folds):
-    with tempfile.TemporaryDirectory() as name:
-        settings = f'model = "{model}"\n{FEW_FITS.format(folds=folds)}'
-        study = write_study(Path(name), small_cohort(rows, columns), model=settings)
-        folder = create(study, f"{name}/store")
-        estimate = max(need.each for need in needs_of(load(folder)))
-        while not folder.finished_units("analyses/lasso"):
-            assert execute(folder, next(ready_tasks(folder)))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-    sizes = f"estimate {estimate / 1e9:.2f} GB, peak {peak / 1e9:.2f} GB"
-    print(f"{model}, {rows:,} rows by {columns:,} features: {sizes}", flush=True)
+def write_study(folder, rows, columns, keys, untidy):
+    """Ten features tell the classes apart. An untidy table has 17 digits, gaps and a copy."""
+    rng, line = np.random.default_rng(0), ",".join(["%r" if untidy else "%.4f"] * columns)
+    with (folder / "cohort.csv").open("w") as file:
+        print("case,event", *(f"x{at}" for at in range(columns)), sep=",", file=file)
+        for row in range(rows):
+            x = rng.normal(size=columns)
+            x[:10] += row % 2
+            if untidy:
+                x[rng.random(columns) < 0.01] = np.nan
+                x[-1] = x[-2]
+            print(f"P{row}", row % 2, line % tuple(x.tolist()), sep=",", file=file)
+    (folder / "study.toml").write_text(STUDY.format(sets=SECOND_SET * untidy, keys=keys))
+
+
+def measure(folder, *arguments, **variables):
+    """The command's output, peak in bytes, and times."""
+    command = [sys.executable, "-c", PEAK_MEMORY, *COMMAND, *arguments]
+    with timed() as spent:
+        output = subprocess.check_output(
+            command, cwd=folder, env=environment(**variables), text=True
+        )
+    return output, int(output.split()[-1]) * 1024, spent
+
+
+def peak_of(pid):
+    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+
+
+def show(name, command, peak, spent, more=""):
+    times = f"{spent['wall']:>6.0f} s{spent['cpu']:>6.0f} s"
+    print(f"{name:28}{command:8}{peak / 1e9:>5.2f} GB{times}  {more}", flush=True)
+
+
+def main(asked):
+    print(f"{'':36}{'peak':>8}{'clock':>8}{'CPU':>8}")
+    for key in [each for each in asked if each != "submit"] or BY_DEFAULT:
+        name = "{} {:,} x {:,}".format(key, *STUDIES[key])
+        with tempfile.TemporaryDirectory() as scratch:
+            write_study(folder := Path(scratch), *STUDIES[key])
+            output, *found = measure(folder, "check", "study.toml")
+            show(name, "check", *found, "it estimates " + re.search(r"[\d.]+ GB", output)[0])
+            show(name, "run", *measure(folder, "run", "study.toml", "--workers", "1")[1:])
+            if "submit" in asked:
+                with Cluster(folder / "cluster") as cluster:
+                    worker, variables = cluster.worker(), cluster.variables
+                    _, *found = measure(folder, "submit", "study.toml", "--wait", **variables)
+                    peak = max(map(peak_of, [worker.pid, *children(worker)]))
+                    show(name, "submit", *found, f"and the worker {peak / 1e9:.2f} GB")
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
-        measure(sys.argv[1], *map(int, sys.argv[2:]))
-    else:
-        for each in STUDIES:
-            command = [sys.executable, __file__, *map(str, each)]
-            subprocess.run(command, env=environment(**ONE_THREAD), check=True)
+    main(sys.argv[1:])

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -118,3 +120,13 @@ def test_agreement_and_anova_match_scipy():
     errors, summary = estimates[1] - truth, agreement(estimates[1:2], truth)
     assert summary["limit_high"] == pytest.approx(errors.mean() + 1.96 * stats.tstd(errors))
     assert summary["standard_error"] == pytest.approx(stats.sem(estimates[1]))
+
+
+def test_distances_between_many_cases_are_never_all_held():
+    points = np.random.default_rng(0).normal(size=(3000, 13, 3))
+    tracemalloc.start()
+    found = ShapeModel(points, np.arange(3000.0)).estimate(points, Estimator("pca", 3))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * 3000**2 / 3
+    assert found == pytest.approx(np.arange(3000.0))

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from refold.arrays import Floats, Ints
+from refold.arrays import Floats, Ints, column_blocks
 from refold.model_selection.cases import Cases, SideColumns
 from refold.model_selection.transforms.base import FittedTransform
 from refold.ranks import has_two_values, sorted_midranks
@@ -49,8 +49,13 @@ class NormalScores:
     """It follows imputation. Categories and columns with two values stay as they are."""
 
     def fit(self, cases: Cases, weights: Floats) -> Knots:
-        x = cases.x.repeat(weights.astype(int), axis=0)
-        columns, count = np.flatnonzero(~cases.indicators & ~has_two_values(x)), len(x)
+        counts, blocks = weights.astype(int), column_blocks(*cases.x.shape)
+        parts = [self._knots(cases, counts, block) for block in blocks]
+        return Knots(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _knots(self, cases: Cases, counts: Ints, block: slice) -> tuple[Ints, Floats, Floats]:
+        x, indicators = cases.x[:, block].repeat(counts, axis=0), cases.indicators[block]
+        columns, count = np.flatnonzero(~indicators & ~has_two_values(x)), len(x)
         ordered = np.ascontiguousarray(x.T[columns])
         ordered.sort()
         scores = _scores_by_rank(count).take((2 * sorted_midranks(ordered)).astype(int) - 2)
@@ -60,7 +65,7 @@ class NormalScores:
         values, scores = (np.add.reduceat(each, starts, 1) / sizes for each in (ordered, scores))
         # Rounding must not part ties.
         values = values.clip(ordered.take(starts, 1), ordered.take(edges[1:] - 1, 1))
-        return Knots(columns, values, scores)
+        return block.start + columns, values, scores
 
 
 @lru_cache(maxsize=64)

@@ -1,10 +1,11 @@
 """Screens, which thin out the columns before a model is fitted."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from refold.arrays import Bools, Floats, Ints
+from refold.arrays import Bools, Floats, Ints, in_blocks, row_blocks
 from refold.model_selection.cases import Cases
 from refold.model_selection.transforms.base import FittedTransform
 from refold.ranks import has_two_values, midranks, pearson, unit_columns
@@ -40,42 +41,58 @@ class Screen:
     def fit(self, cases: Cases, weights: Floats) -> FittedTransform:
         rows = np.repeat(np.arange(len(cases)), weights.astype(int))
         signals = np.column_stack(cases.target.take(rows).signals)
-        return _Passed(self.passing(cases.x[rows], signals))
+        return _Passed(self.passing(cases.x, signals, rows))
 
-    def passing(self, x: Floats, y: Floats) -> Bools:
-        """`y` may have a column for each class. A feature is then judged by its best class."""
+    def passing(self, x: Floats, y: Floats, rows: Ints | None = None) -> Bools:
+        """`y` is of these rows of `x`, by default all.
+
+        It may have a column for each class. A feature is then judged by its best class.
+        """
+        rows, every = np.arange(len(x)) if rows is None else rows, np.arange(x.shape[1])
         forced, signals = np.zeros(x.shape[1], bool), y.reshape(len(y), -1)
         forced[list(self.keep)] = True
         passed = np.ones(x.shape[1], bool)
         if self.p is not None:
-            least = np.min([univariate_p_values(x, signal) for signal in signals.T], axis=0)
+            least = in_blocks(lambda own: _least_p_values(own[rows], signals), x)
             passed &= least * signals.shape[1] <= self.p
         if self == Screen(self.p, keep=self.keep):
             return passed | forced
-        ranks = unit_columns(midranks(x))
+        ranks = _unit_rows(x, rows, every, midranks)
         # Columns with equal ranks are equally strong, whatever the rounding; the first stays.
-        strength = np.abs(unit_columns(midranks(signals)).T @ ranks).max(axis=0).round(12)
+        strength = np.abs(ranks @ unit_columns(midranks(signals))).max(axis=1).round(12)
         if self.spearman is not None:
             passed &= strength > self.spearman
         if self.top or self.mrmr:
-            passed &= ranks.any(axis=0)
+            passed &= ranks.any(axis=1)
         order, given = np.lexsort((-strength, ~forced)), int(forced.sum())
         order = order[(passed | forced)[order]]
         enough = given + (self.top or len(order))
         if self.collinear is not None:
-            order = order[_unlike_earlier(x[:, order], given, self.collinear, enough)]
+            if not self.mrmr:
+                del ranks
+            unlike = _unlike_earlier(_unit_rows(x, rows, order), given, self.collinear, enough)
+            order = order[unlike]
         order = order[:enough]
         if self.mrmr:
-            order = order[_least_redundant(ranks[:, order], strength[order], given, self.mrmr)]
-        return np.isin(np.arange(x.shape[1]), order)
+            order = order[_least_redundant(ranks[order].T, strength[order], given, self.mrmr)]
+        return np.isin(every, order)
 
 
-def _unlike_earlier(x: Floats, forced: int, most: float, enough: int) -> Ints:
+def _unit_rows(
+    x: Floats, rows: Ints, columns: Ints, change: Callable[[Floats], Floats] = np.asarray
+) -> Floats:
+    """`unit_columns` of that part of `x`, turned on its side. No other copy is made."""
+    unit = np.empty((len(columns), len(rows)))
+    for block in row_blocks(*unit.shape):
+        unit[block] = unit_columns(change(x.take(columns[block], axis=1)[rows])).T
+    return unit
+
+
+def _unlike_earlier(unit: Floats, forced: int, most: float, enough: int) -> Ints:
     """The columns that correlate at most this much with every earlier one that is kept.
 
     The first `forced` are all kept, and the search may stop once it has `enough`.
     """
-    unit = np.ascontiguousarray(unit_columns(x).T)
     rough, kept = unit.astype(np.float32), list(range(forced))  # those kept move to its top
     for start in range(forced, len(unit), _BLOCK):
         if (count := len(kept)) >= enough:
@@ -108,6 +125,10 @@ def _least_redundant(unit: Floats, strength: Floats, forced: int, count: int) ->
         taken.append(step if step < forced else int(merits.argmax()))
         likeness += np.abs(unit[:, taken[-1]] @ unit)
     return np.array(taken, np.int64)
+
+
+def _least_p_values(x: Floats, signals: Floats) -> Floats:
+    return np.asarray(np.min([univariate_p_values(x, signal) for signal in signals.T], axis=0))
 
 
 def univariate_p_values(x: Floats, y: Floats) -> Floats:

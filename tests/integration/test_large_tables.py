@@ -1,0 +1,101 @@
+"""A large table is held about once. Small limits stand in for its size."""
+
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from refold import arrays
+from refold.io import text
+from refold.io.tables import cells, sources
+from refold.mapping import release
+from refold_tasks.runtime.creation import create, load
+from refold_tasks.runtime.execute import execute
+from refold_tasks.runtime.plan import ready_tasks
+from refold_tasks.store import matrices
+from studies import result_files, small_cohort, write_study
+
+FEW_FITS = "repeats = 1\nbootstraps = 0\nfolds = 2\ninner_folds = 2"
+SECOND_SET = '[features.more]\nkind = "columns"\ninclude = ["x1", "site"]'
+
+
+def treat_all_as_large(monkeypatch, cells_at_once):
+    monkeypatch.setattr(matrices, "MOST_BYTES_UNMAPPED", 0)
+    monkeypatch.setattr(cells, "MOST_BYTES_IN_MEMORY", 1)
+    monkeypatch.setattr(text, "_PIECE_BYTES", 2**14)
+    monkeypatch.setattr(sources, "_CHARACTERS_AT_ONCE", 2**14)
+    for module in (arrays, cells):
+        monkeypatch.setattr(module, "CELLS_AT_ONCE", cells_at_once)
+
+
+def untidy(rows, columns):
+    frame = small_cohort(rows, columns)
+    frame.loc[::7, ["x0", "x2"]] = np.nan
+    return frame.assign(x4=frame["x3"], x5=1.0)
+
+
+def analysed(study, store):
+    folder = create(study, store)
+    while (task := next(ready_tasks(folder))).stage != "report":
+        assert execute(folder, task)
+    return folder
+
+
+def peak_of(work):
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("keys", ["", 'transform = "rank"\nscreen = { collinear = 0.3, p = 0.9 }'])
+def test_blocks_and_mapped_files_change_no_result(tmp_path, monkeypatch, keys):
+    study = write_study(tmp_path, untidy(60, 30), features=SECOND_SET, model=f"{FEW_FITS}\n{keys}")
+    whole = analysed(study, tmp_path / "whole")
+    treat_all_as_large(monkeypatch, 200)
+    parts = analysed(study, tmp_path / "parts")
+    assert (parts.path / "work/features/clinical/values.npy").exists()
+    tables = [name for name in result_files(whole.path) if name.endswith(".csv")]
+    assert "analyses/lasso/selection.csv" in tables
+    for name in tables:
+        ours, theirs = (pd.read_csv(each.path / name) for each in (parts, whole))
+        pd.testing.assert_frame_equal(ours, theirs, rtol=1e-9)
+
+
+def test_a_study_holds_few_copies_of_its_table(tmp_path, monkeypatch):
+    rows, columns = 1000, 400
+    analysed(write_study(tmp_path / "first", untidy(60, 8), model=FEW_FITS), tmp_path / "imports")
+    frame = untidy(rows, columns)
+    study = write_study(tmp_path, frame, features=SECOND_SET, model=FEW_FITS)
+    treat_all_as_large(monkeypatch, 10_000)
+    one_copy = 8 * rows * columns
+    assert peak_of(lambda: create(study, tmp_path / "store")) < 2 * one_copy
+    assert peak_of(lambda: analysed(study, tmp_path / "store")) < 3.5 * one_copy
+
+
+def test_analyses_of_the_same_features_share_their_matrix(tmp_path):
+    second = f'{FEW_FITS}\n[analyses.other]\nkind = "model"\nmodel = "ridge"\n{FEW_FITS}'
+    folder = create(write_study(tmp_path, features=SECOND_SET, model=second), tmp_path / "store")
+    while (task := next(ready_tasks(folder))).stage.split("/")[0] != "analyses":
+        assert execute(folder, task)
+    steps = load(folder).steps
+    assert steps["analyses/lasso"].design.cases.x is steps["analyses/other"].design.cases.x
+
+
+def test_products_are_written_without_being_held(tmp_path, monkeypatch):
+    monkeypatch.setattr(matrices, "_ROWS_AT_ONCE", 32)
+    shapes, path = np.random.default_rng(0).normal(size=(500, 20)), tmp_path / "gram.npy"
+    assert peak_of(lambda: matrices.write_products(path, shapes)) < 8 * 500**2 / 4
+    release(products := matrices.map_matrix(path))
+    np.testing.assert_allclose(products, shapes @ shapes.T, atol=1e-12)
+
+
+def test_a_users_own_mapping_keeps_its_changes(tmp_path):
+    np.save(tmp_path / "x.npy", np.zeros((100, 100)))
+    x = np.load(tmp_path / "x.npy", mmap_mode="c")
+    x += 1
+    release(x)
+    assert x.all()
