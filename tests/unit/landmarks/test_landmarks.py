@@ -22,6 +22,7 @@ from refold.shapes.landmarks.validation import (
     paper_estimators,
     quantities,
 )
+from refold.shapes.landmarks.volumes import Estimator, ShapeModel
 from refold.synthetic.ventricle_cohorts import write_landmark_cohort
 
 CONE = np.array([[-20.0, 80], [-10, 40], [0, 0], [10, 40], [20, 80]])
