@@ -67,6 +67,11 @@ class Lasso(Penalised):
     def description(self, target: Target) -> str:
         return f"a lasso {target.regression}"
 
+    def memory(self, rows: int, columns: int) -> float:
+        """A fold in single precision, and the active columns with their inverse."""
+        active = min(rows, columns)
+        return 4 * rows * columns + 8 * active * (rows + active)
+
 
 class Ridge(Penalised):
     @property
