@@ -66,11 +66,11 @@ def test_blocks_and_mapped_files_change_no_result(tmp_path, monkeypatch, keys):
 
 
 def test_a_study_holds_few_copies_of_its_table(tmp_path, monkeypatch):
-    rows, columns = 1000, 400
+    rows, columns = 600, 1000
     analysed(write_study(tmp_path / "first", untidy(60, 8), model=FEW_FITS), tmp_path / "imports")
     frame = untidy(rows, columns)
     study = write_study(tmp_path, frame, features=SECOND_SET, model=FEW_FITS)
-    treat_all_as_large(monkeypatch, 10_000)
+    treat_all_as_large(monkeypatch, 20_000)
     one_copy = 8 * rows * columns
     assert peak_of(lambda: create(study, tmp_path / "store")) < 2 * one_copy
     assert peak_of(lambda: analysed(study, tmp_path / "store")) < 3.5 * one_copy

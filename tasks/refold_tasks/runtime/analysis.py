@@ -20,7 +20,7 @@ from refold.phrases import listed
 from refold.settings import S, Settings
 from refold_tasks.runtime.feature_set import FeatureSet, FeatureTable
 from refold_tasks.runtime.job import Job
-from refold_tasks.runtime.steps import Skipped, Step
+from refold_tasks.runtime.steps import Skipped, Step, table_memory
 from refold_tasks.store.matrices import stacked
 from refold_tasks.study.cohort import Problem
 
@@ -121,6 +121,10 @@ class FeatureAnalysis(Analysis[C]):
             chosen = len(self.chosen_columns(features, names, self.selectors())) if names else None
             width += min(filter(None, [chosen, features.expected_width()]), default=0)
         return width
+
+    def memory_of(self, copies: float) -> float:
+        """The bytes of so many copies of the chosen features."""
+        return table_memory(len(self.job.cohort), self.expected_width(), copies)
 
     def chosen_columns(
         self, features: FeatureSet[Any], names: Sequence[str], selectors: Sequence[str]

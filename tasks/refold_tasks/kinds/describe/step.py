@@ -33,7 +33,7 @@ class DescribeAnalysis(FeatureAnalysis[DescribeSettings]):
                 self.chosen_columns(features, names, self.selectors())
 
     def plan(self) -> Work:
-        return Work(seconds=0.5, description="a table of the features")
+        return Work(seconds=0.5, description="a table of the features", memory=self.memory_of(14))
 
     def reduce(self, results: Iterator[Arrays]) -> StepResult:
         from refold.statistics.associations import ASSOCIATIONS

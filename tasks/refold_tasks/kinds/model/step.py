@@ -12,7 +12,7 @@ from refold_tasks.kinds.model.checks.base import Check
 from refold_tasks.kinds.model.settings import ModelSettings
 from refold_tasks.kinds.model.setup import ModelSetup
 from refold_tasks.runtime.job import Job
-from refold_tasks.runtime.steps import StepResult, Unit, Work, batches, table_memory
+from refold_tasks.runtime.steps import StepResult, Unit, Work, batches
 from refold_tasks.store.files import Arrays
 
 
@@ -39,6 +39,14 @@ class ModelAnalysis(ModelSetup):
         steps = settings.screen, settings.harmonise, settings.transform
         return seconds + 5e-8 * rows * columns * sum(map(bool, steps))
 
+    def _memory(self) -> float:
+        """The features, the copy that imputing or predicting makes, and those of other steps."""
+        settings = self.settings
+        copies = 1 + bool(settings.screen) + 2 * bool(settings.transform)
+        copies += 3 * bool(settings.harmonise) + 3 * settings.published
+        fit = settings.learner.memory(len(self.job.cohort), self.expected_width())
+        return max(self.memory_of(copies) + fit, self.memory_of(copies + 1))
+
     def plan(self) -> Work:
         settings, per_fit = self.settings, self._seconds_per_fit()
         parts = {
@@ -48,9 +56,7 @@ class ModelAnalysis(ModelSetup):
         parts |= {name: each.work(per_fit) for name, each in self.checks.items()}
         units = [(part, *span) for part, size in parts.items() for span in batches(*size)]
         seconds = sum(count * each for count, each in parts.values())
-        rows, columns = len(self.job.cohort), self.expected_width()
-        memory = table_memory(rows, columns) + settings.learner.memory(rows, columns)
-        return Work(units, seconds, f"{settings.fits:,} fits", memory)
+        return Work(units, seconds, f"{settings.fits:,} fits", self._memory())
 
     def compute(self, unit: Unit) -> Arrays:
         from refold.model_selection.protocols import NESTED, PROTOCOLS

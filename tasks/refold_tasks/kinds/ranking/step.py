@@ -47,7 +47,7 @@ class RankingAnalysis(DistinctAnalysis[RankingSettings]):
         seconds = 0.01 + forest + rows * width * (5e-7 + 2e-10 * rows)
         count = settings.bootstraps + 1
         description = f"6 rankings of the cohort and of {settings.bootstraps:,} bootstraps"
-        return Work(batches(count, seconds), count * seconds, description)
+        return Work(batches(count, seconds), count * seconds, description, self.memory_of(17))
 
     def compute(self, unit: Unit) -> Arrays:
         from refold.statistics.ranking.methods import Ranker

@@ -65,7 +65,8 @@ class StabilityAnalysis(DistinctAnalysis[StabilitySettings]):
     def plan(self) -> Work:
         seconds = 0.002 + 1e-7 * len(self.job.cohort) * self.expected_width()
         pairs = self.settings.pairs
-        return Work(batches(pairs, seconds), pairs * seconds, f"{2 * pairs:,} lasso paths")
+        description = f"{2 * pairs:,} lasso paths"
+        return Work(batches(pairs, seconds), pairs * seconds, description, self.memory_of(4))
 
     def compute(self, unit: Unit) -> Arrays:
         from refold.statistics.stability.selection import fit_pair
