@@ -44,15 +44,15 @@ def histogram_statistics(histogram: Counts) -> dict[str, float]:
 @kernel
 def _deviation_between(values: Floats, low: float, high: float) -> float:
     """The mean absolute deviation of the values from `low` to `high`; NaN if there are none."""
-    count = total = deviation = 0.0
+    count, total, deviation = 0, 0.0, 0.0
     for voxel in range(values.size):
         inside = (low <= values[voxel]) & (values[voxel] <= high)
-        count += 1.0 if inside else 0.0
-        total += values[voxel] if inside else 0.0
+        count += inside
+        total += values[voxel] * inside
     mean = total / count
     for voxel in range(values.size):
         inside = (low <= values[voxel]) & (values[voxel] <= high)
-        deviation += abs(values[voxel] - mean) if inside else 0.0
+        deviation += abs(values[voxel] - mean) * inside
     return deviation / count
 
 

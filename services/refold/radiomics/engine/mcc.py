@@ -124,8 +124,8 @@ def _lanczos(
         start = lanes_of(_START[level % _START.size], np.float64)
         store(following, level, where(load(first, level) > 0, start, 0))
     coupling = _dot(following, following)
-    going, estimate = coupling > 0, lanes_of(0, np.float64)
-    next_check = _STEPS_BETWEEN_CHECKS
+    going, next_check = coupling > 0, _STEPS_BETWEEN_CHECKS
+    estimate = checked = lanes_of(0, np.float64)
     for step in range(len(diagonal) - 1):
         norm = root(coupling)
         scale = where(going, 1 / norm, 0)
@@ -148,18 +148,14 @@ def _lanczos(
         store(diagonal, step, entry)
         store(couplings, step + 1, coupling)
         floor = _NEGLIGIBLE * load(diagonal, 0) * load(diagonal, 0)
-        is_due = step >= next_check
-        if is_due or any_set(going & (coupling <= floor)):
-            earlier = estimate
-            estimate = where(
-                going, _largest_eigenvalue(diagonal, couplings, step + 1, going), earlier
-            )
-            going = going & (coupling > floor)
+        is_due, was_going = step >= next_check, going
+        going = going & (coupling > floor)
+        if is_due or any_set(going != was_going):
+            latest = _largest_eigenvalue(diagonal, couplings, step + 1, was_going)
             if is_due:
-                going = going & (estimate - earlier > _TOLERANCE * estimate)
-                next_check = step + max(_STEPS_BETWEEN_CHECKS, step // 8)
-            else:
-                estimate = where(going, earlier, estimate)
+                going = going & (latest - checked > _TOLERANCE * latest)
+                checked, next_check = latest, step + max(_STEPS_BETWEEN_CHECKS, step // 8)
+            estimate = where(was_going, latest, estimate)
             if not any_set(going):
                 break
     store(diagonal, 0, where(estimate > _NEGLIGIBLE, estimate, 0))

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from refold.arrays import Ints
 from refold.compiled import inner_loop, kernel
 from refold.radiomics.engine.arrays import Counts, Levels, Voxels, signed
 from refold.radiomics.engine.lanes import (
@@ -23,6 +22,9 @@ from refold.radiomics.engine.lanes import (
 )
 from refold.radiomics.engine.levels import Binning
 from refold.radiomics.engine.region import FlatRegion
+
+# A tuple, so that the loops over it are unrolled.
+_Offsets = tuple[int, ...]
 
 
 class Matrices(NamedTuple):
@@ -40,18 +42,19 @@ class Matrices(NamedTuple):
 def count_pairs(
     region: FlatRegion, fine: Levels, binnings: Sequence[Binning]
 ) -> Iterator[Matrices]:
-    side = binnings[0].coarser.size
+    side, offsets = binnings[0].coarser.size, tuple(region.offsets.tolist())
     box = region.box_of(fine, np.arange(side, dtype=np.uint16))
     cells = np.zeros((side, side + LANES), np.uint32)
     # Looking for the cells that occur pays only where many do not.
     if takes_all := 8 * side**2 < fine.size:
         cells[:] = 1
-    else:
-        _mark_cells(box, region.positions, region.offsets, cells)
+    elif offsets:
+        _mark_cells(box, region.positions, offsets, cells)
     starts, columns = _blank_rows(side, fine.size * LANES)
     _number_cells(cells, starts, columns)
     pairs = lane_rows(starts[-1] + 1, np.uint32)
-    _count(box, region.positions, region.offsets, cells, pairs)
+    if offsets:
+        _count(box, region.positions, offsets, cells, pairs)
     del cells
     counted = Matrices(starts, columns[: starts[-1]], pairs[1:])
     if not takes_all and len(binnings) == 1 and binnings[0].histogram.size == side:
@@ -83,11 +86,11 @@ def _list_marked(marks: Voxels, last: int, columns: Voxels, found: int) -> int:
 
 
 @kernel
-def _mark_cells(box: Levels, positions: Voxels, offsets: Ints, cells: Voxels) -> None:
+def _mark_cells(box: Levels, positions: Voxels, offsets: _Offsets, cells: Voxels) -> None:
     for voxel in range(positions.size):
         place = positions[voxel]
         level = box[place]
-        for direction in range(offsets.size):
+        for direction in range(len(offsets)):
             other = box[np.uint64(place + offsets[direction])]
             cells[max(level, other), min(level, other)] = 1
 
@@ -105,12 +108,12 @@ def _number_cells(cells: Voxels, starts: Voxels, columns: Voxels) -> None:
 
 
 @kernel
-def _count(box: Levels, positions: Voxels, offsets: Ints, cells: Voxels, pairs: Counts) -> None:
+def _count(box: Levels, positions: Voxels, offsets: _Offsets, cells: Voxels, pairs: Counts) -> None:
     flat = pairs.reshape(-1)
     for voxel in range(positions.size):
         place = positions[voxel]
         level = box[place]
-        for direction in range(offsets.size):
+        for direction in range(len(offsets)):
             cell = cells[level, box[np.uint64(place + offsets[direction])]]
             flat[np.uint64(cell * LANES + direction)] += 1
 
