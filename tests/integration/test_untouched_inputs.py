@@ -117,10 +117,12 @@ def test_the_next_run_reads_no_series_again(study, monkeypatch):
 def test_a_worker_plans_a_sweep_from_what_the_client_found(study, monkeypatch):
     write_ntcp_cohort(study.parent, 6, with_ct=True)
     study.write_text(COHORT + CT + "[features.ct.robustness]\n")
-    plans = []
+    plans, indexed, read_index = [], [], contents.read_index
+    monkeypatch.setattr(contents, "read_index", lambda *at: indexed.append(at) or read_index(*at))
     folder = create(
         study, study.parent / "store", lambda job: plans.append(job.feature_sets["ct"].plan())
     )
+    assert len(indexed) == 6
     contents._indexed.cache_clear()
     forbid(monkeypatch, contents, "read_index")
     assert load(folder).feature_sets["ct"].plan() == plans[0]

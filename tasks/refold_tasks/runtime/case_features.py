@@ -92,12 +92,9 @@ class CaseFeatures(FeatureSet[S]):
     def check_case(self, case: Case) -> None:
         """Raise InputError for what the files' headers show to be wrong, for `refold check`."""
 
-    def parts(self, case: Case) -> Sequence[Any]:
+    def parts(self, row: int) -> Sequence[Any]:
         """JSON for each unit that a heavy case is cut into. None stands for the whole case."""
         return [None]
-
-    def parts_of(self, row: int) -> Sequence[Any]:
-        return self.parts(self.case(row))
 
     def extraction_settings(self) -> Any:
         """JSON for all that decides a result of `extract`, besides the case and the part."""
@@ -168,14 +165,17 @@ class CaseFeatures(FeatureSet[S]):
     def from_headers(self, row: int, look: Callable[[Case], Any]) -> Any:
         """The JSON that `look` finds in a case's files. Workers and later runs need not look."""
         inputs = self.inputs(row)
-        if not all(found.stamp for found in inputs.values()):
-            return look(self.case(row))
         question = [
-            [type(self).__name__, look.__name__, self.settings.model_dump(mode="json")],
+            [type(self).__name__, look.__name__, self.header_settings()],
             [self.job.study_inputs[name].sha256 for name in self.settings.study_files()],
             {role: (found.sha256, found.stamp) for role, found in inputs.items()},
         ]
-        return self.job.findings.answer(question, lambda: look(self.case(row)))
+        lasts = all(found.stamp for found in inputs.values())
+        return self.job.findings.answer(question, lambda: look(self.case(row)), lasts=lasts)
+
+    def header_settings(self) -> Any:
+        """JSON for the settings on which a result of `from_headers` may depend."""
+        return self.settings.model_dump(mode="json")
 
     def faults(self, headers: bool = False) -> list[Problem]:
         """The cases that are sure to fail, as far as their paths or their headers show."""
@@ -215,7 +215,7 @@ class CaseFeatures(FeatureSet[S]):
         for row in range(cases):
             parts: Sequence[Any] = [None]
             with suppress(InputError):
-                parts = self.parts_of(row)
+                parts = self.parts(row)
             units += [(row, part) for part in parts]
         return Work(units, self.seconds_per_case * len(units), f"{cases:,} cases")
 

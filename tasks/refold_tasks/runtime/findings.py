@@ -18,13 +18,18 @@ class Findings:
     def __init__(self, store: Store | None = None, study: str = "") -> None:
         self._store, self._key = store, f"headers/{digest_of(study)[:16]}.json"
         self._answers: dict[str, Any] = {}
+        self._passing: dict[str, Any] = {}
 
-    def answer(self, question: Any, find: Callable[[], Any]) -> Any:
-        """`question` is JSON for all that decides the answer, besides the code."""
+    def answer(self, question: Any, find: Callable[[], Any], *, lasts: bool) -> Any:
+        """`question` is JSON for all that decides the answer, besides the code.
+
+        An answer is kept in the store only if it `lasts`.
+        """
         key = digest_of([computation_version(), library_versions(), question])
-        if key not in self._answers:
-            self._answers[key] = self._earlier.get(key) or find()
-        return self._answers[key]
+        answers = self._answers if lasts else self._passing
+        if key not in answers:
+            answers[key] = (lasts and self._earlier.get(key)) or find()
+        return answers[key]
 
     def keep(self) -> None:
         if self._store and self._answers and self._answers.keys() - self._earlier.keys():

@@ -91,6 +91,8 @@ class RadiomicsFeatures(CaseFeatures[RadiomicsSet]):
                     continue
                 if quantity := self.from_headers(row, self._quantity):
                     found[name] = Quantity(*quantity)
+                    if self.settings.robustness:  # for the plan, while the series is still open
+                        self.from_headers(row, self._structure_size)
         return found
 
     def _quantity(self, case: Case) -> list[str]:
@@ -145,32 +147,42 @@ class RadiomicsFeatures(CaseFeatures[RadiomicsSet]):
     def expected_width(self) -> int:
         return 14 + 93 * image_count(self.extractor)
 
-    def parts(self, case: Case) -> list[Part]:
-        whole = self._whole
+    def header_settings(self) -> Any:
+        return self.settings.model_dump(
+            mode="json", exclude={"bin_width", "bin_count", "robustness"}
+        )
+
+    def parts(self, row: int) -> list[Part]:
+        whole, case = self._whole, self.case(row)
         if not self.settings.robustness:
             return [whole]
-        sources = self._sources(case)
-        if isinstance(file := sources.mask, StructureFile):
-            reference = case.paths.get("reference")
-            grid = Grid.of(read_image(reference)) if reference else sources.read().grid
-            label, structure = self.extractor.mask_label, self.settings.structure
-            region, _ = read_mask(file, grid, label, structure=structure)
-            return self._cut(region.size, grid)
+        if drawn := self.from_headers(row, self._structure_size):
+            return self._cut(*drawn)
         mask, channel = case.paths["mask"], self.extractor.label_channel
         # The header bounds the region's size, which often saves reading the mask.
         most = math.prod(check_header(mask, channel=channel))
         if not target_spacing(self.extractor) and cut(whole, most, self.extractor) == [whole]:
             return [whole]
-        image = read_image(mask, channel=channel)
-        return self._cut(region_size(image), Grid.of(image))
+        return self._cut(*self.from_headers(row, self._mask_size))
 
-    def parts_of(self, row: int) -> list[Part]:
-        parts: list[Part] = self.from_headers(row, self.parts)
-        return parts
+    def _structure_size(self, case: Case) -> tuple[int, Sequence[float]] | None:
+        """The region's voxels and their spacing, if it comes from an RTSTRUCT or a SEG."""
+        sources = self._sources(case)
+        if not isinstance(file := sources.mask, StructureFile):
+            return None
+        reference = case.paths.get("reference")
+        grid = Grid.of(read_image(reference)) if reference else sources.read().grid
+        region, _ = read_mask(
+            file, grid, self.extractor.mask_label, structure=self.settings.structure
+        )
+        return region.size, grid.spacing
 
-    def _cut(self, voxels: int, grid: Grid) -> list[Part]:
-        size = resampled_size(voxels, grid.spacing, self.extractor)
-        return cut(self._whole, size, self.extractor)
+    def _mask_size(self, case: Case) -> tuple[int, Sequence[float]]:
+        image = read_image(case.paths["mask"], channel=self.extractor.label_channel)
+        return region_size(image), Grid.of(image).spacing
+
+    def _cut(self, voxels: int, spacing: Sequence[float]) -> list[Part]:
+        return cut(self._whole, resampled_size(voxels, spacing, self.extractor), self.extractor)
 
     @property
     def _light_seconds(self) -> float:
