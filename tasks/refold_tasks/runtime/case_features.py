@@ -4,7 +4,7 @@ import io
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -69,6 +69,7 @@ class Case:
 
     paths: Mapping[str, Path]
     numbers: dict[str, float]
+    inputs: Mapping[str, Input] = field(default_factory=dict)
 
 
 class CaseFeatures(FeatureSet[S]):
@@ -92,7 +93,7 @@ class CaseFeatures(FeatureSet[S]):
     def check_case(self, case: Case) -> None:
         """Raise InputError for what the files' headers show to be wrong, for `refold check`."""
 
-    def parts(self, row: int) -> Sequence[Any]:
+    def parts(self, case: Case) -> Sequence[Any]:
         """JSON for each unit that a heavy case is cut into. None stands for the whole case."""
         return [None]
 
@@ -160,18 +161,18 @@ class CaseFeatures(FeatureSet[S]):
     def case(self, row: int) -> Case:
         paths = _LocalPaths(self._places(row))
         numbers = {role: values[row] for role, values in self._numbers.items()}
-        return Case(paths, {role: value for role, value in numbers.items() if not np.isnan(value)})
+        known = {role: value for role, value in numbers.items() if not np.isnan(value)}
+        return Case(paths, known, self.inputs(row))
 
-    def from_headers(self, row: int, look: Callable[[Case], Any]) -> Any:
+    def from_headers(self, case: Case, look: Callable[[Case], Any]) -> Any:
         """The JSON that `look` finds in a case's files. Workers and later runs need not look."""
-        inputs = self.inputs(row)
         question = [
             [type(self).__name__, look.__name__, self.header_settings()],
             [self.job.study_inputs[name].sha256 for name in self.settings.study_files()],
-            {role: (found.sha256, found.stamp) for role, found in inputs.items()},
+            {role: (found.sha256, found.stamp) for role, found in case.inputs.items()},
         ]
-        lasts = all(found.stamp for found in inputs.values())
-        return self.job.findings.answer(question, lambda: look(self.case(row)), lasts=lasts)
+        lasts = all(found.stamp for found in case.inputs.values())
+        return self.job.findings.answer(question, lambda: look(case), lasts=lasts)
 
     def header_settings(self) -> Any:
         """JSON for the settings on which a result of `from_headers` may depend."""
@@ -215,7 +216,7 @@ class CaseFeatures(FeatureSet[S]):
         for row in range(cases):
             parts: Sequence[Any] = [None]
             with suppress(InputError):
-                parts = self.parts(row)
+                parts = self.parts(self.case(row))
             units += [(row, part) for part in parts]
         return Work(units, self.seconds_per_case * len(units), f"{cases:,} cases")
 

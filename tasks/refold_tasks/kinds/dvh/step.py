@@ -94,7 +94,8 @@ class DvhFeatures(CaseFeatures[DvhSettings]):
         found: dict[str, list[str]] = {}
         for row, name in enumerate(() if self.settings.export else self.job.cohort.ids):
             with suppress(InputError):
-                found.setdefault(self.from_headers(row, self._dose_type), []).append(name)
+                dose_type = self.from_headers(self.case(row), self._dose_type)
+                found.setdefault(dose_type, []).append(name)
         return found
 
     def _dose_type(self, case: Case) -> str:

@@ -97,7 +97,7 @@ class Repeats:
             for row in self._rows_that_have(name):
                 parts: list[Part] = []
                 with suppress(InputError):
-                    parts += twin.parts(row)
+                    parts += twin.parts(twin.case(row))
                 # A case that cannot be read gets one unit, which reports why.
                 for part in parts or twin.parts_of_new_case():
                     yield row, {**part, **marks}

@@ -86,13 +86,14 @@ class RadiomicsFeatures(CaseFeatures[RadiomicsSet]):
         for row, name in enumerate(self.job.cohort.ids):
             with suppress(InputError):
                 # Asking about a file in a bucket would fetch it.
-                image = self.inputs(row).get("image")
+                case = self.case(row)
+                image = case.inputs.get("image")
                 if image and image.path.lower().endswith(_NOT_DICOM):
                     continue
-                if quantity := self.from_headers(row, self._quantity):
+                if quantity := self.from_headers(case, self._quantity):
                     found[name] = Quantity(*quantity)
                     if self.settings.robustness:  # for the plan, while the series is still open
-                        self.from_headers(row, self._structure_size)
+                        self.from_headers(case, self._structure_size)
         return found
 
     def _quantity(self, case: Case) -> list[str]:
@@ -152,18 +153,18 @@ class RadiomicsFeatures(CaseFeatures[RadiomicsSet]):
             mode="json", exclude={"bin_width", "bin_count", "robustness"}
         )
 
-    def parts(self, row: int) -> list[Part]:
-        whole, case = self._whole, self.case(row)
+    def parts(self, case: Case) -> list[Part]:
+        whole = self._whole
         if not self.settings.robustness:
             return [whole]
-        if drawn := self.from_headers(row, self._structure_size):
+        if drawn := self.from_headers(case, self._structure_size):
             return self._cut(*drawn)
         mask, channel = case.paths["mask"], self.extractor.label_channel
         # The header bounds the region's size, which often saves reading the mask.
         most = math.prod(check_header(mask, channel=channel))
         if not target_spacing(self.extractor) and cut(whole, most, self.extractor) == [whole]:
             return [whole]
-        return self._cut(*self.from_headers(row, self._mask_size))
+        return self._cut(*self.from_headers(case, self._mask_size))
 
     def _structure_size(self, case: Case) -> tuple[int, Sequence[float]] | None:
         """The region's voxels and their spacing, if it comes from an RTSTRUCT or a SEG."""
