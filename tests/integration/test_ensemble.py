@@ -4,7 +4,6 @@ import pytest
 from pytest import approx
 from sklearn.ensemble import ExtraTreesClassifier
 
-from refold.model_selection.metrics import auc
 from refold.solvers.forest import ForestRows, tree_seeds
 from refold_client import load_model, run
 from studies import small_cohort, write_study
@@ -13,28 +12,15 @@ ENSEMBLE = 'model = "ensemble"\ntrees = 40\nrepeats = 1\nbootstraps = 0\ninner_f
 SCORES = {"binary": "auc", "multiclass": "auc", "continuous": "r2", "survival": "c_index"}
 
 
-def random_trees(x, y, groups=None):
-    rows = ForestRows.of_classes(x, y, None, groups, balanced=False).with_random_cuts()
-    seeds = tree_seeds(np.random.default_rng(0), 400)
-    return rows, rows.grow(seeds), seeds
-
-
 def test_random_cuts_predict_as_scikit_learns_extra_trees():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(900, 9)).round(1)
     y = (x[:, 0] - x[:, 1] ** 2 + rng.logistic(size=900) / 2 > -1) * 1.0
-    ours = random_trees(x[:300], y[:300])[1].predict(x[300:])
+    rows = ForestRows.of_classes(x[:300], y[:300], None, None, balanced=False)
+    ours = rows.grow_with_random_cuts(tree_seeds(rng, 400), np.arange(9), 3).predict(x[300:])
     theirs = ExtraTreesClassifier(400, bootstrap=True, random_state=0).fit(x[:300], y[:300])
     assert ours == approx(theirs.predict_proba(x[300:])[:, 1], abs=0.13)
     assert np.corrcoef(ours, theirs.predict_proba(x[300:])[:, 1])[0, 1] > 0.98
-
-
-def test_out_of_the_bag_a_patients_other_rows_give_nothing_away():
-    groups = np.arange(400) // 2
-    x, y = np.random.default_rng(0).normal(size=(200, 5))[groups], groups % 2.0
-    rows, forest, seeds = random_trees(x, y, groups)
-    assert auc(y, forest.predict(x)) > 0.99
-    assert auc(y, rows.out_of_bag(forest, seeds, x, groups)) == approx(0.5, abs=0.1)
 
 
 @pytest.mark.parametrize("kind", SCORES)

@@ -1,26 +1,34 @@
-"""The mean of an elastic net and of extremely randomised trees, both on normal scores.
+"""A weighted mean of an elastic net and of extremely randomised trees, both on normal scores.
 
-The two err in different ways, and neither has much to tune. So their mean is seldom far behind the
-best model for a table, which a cohort of a hundred is too small to pick.
+A cohort of a hundred is too small to pick the best model, so nothing is picked: the inner folds
+only weight the net's penalties, and then the two members. Among hundreds of columns, random splits
+would seldom meet the few that matter, so the trees favour the promising ones.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from math import isqrt
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
 
 from refold.arrays import Floats
-from refold.learners.forest import RandomForest, forest_rows
+from refold.learners.averaging import L1_RATIO, TEMPERATURE, Net, averaged_nets, evidence_weights
+from refold.learners.forest import RandomForest, as_linear, forest_rows
 from refold.learners.penalised import ElasticNet
-from refold.model_selection.learner import Fit, Learner, LinearModel, Model, Training
+from refold.model_selection.learner import Fit, Learner, Model, Training
 from refold.model_selection.targets import TARGETS
 from refold.model_selection.targets.base import Target
 
 if TYPE_CHECKING:
-    from refold.solvers.forest import Forest
+    from refold.solvers.forest import Forest, ForestRows
+    from refold.solvers.forest.bits import Words
 
-_NET = ElasticNet(l1_ratio=0.1)
+_TREE_SHARES = np.linspace(0, 1, 5)
+# For each candidate at a split that is drawn evenly from the columns, so many are drawn by these.
+_BY_COEFFICIENT, _BY_BEND = 3, 1
+_MOST_TRIES = 16  # at a split
+_LEAST_INNER_TREES = 20
 
 
 @dataclass(frozen=True)
@@ -29,72 +37,111 @@ class NetAndTrees:
     intercept: float
     coefficients: Floats
     forest: "Forest"
-
-    def mean_with(self, x: Floats, by_trees: Floats) -> Floats:
-        """Of two probabilities, two values or two logarithms of a relative hazard."""
-        by_net = TARGETS[self.outcome].from_linear(self.intercept + x @ self.coefficients)
-        return np.asarray((by_net + by_trees) / 2)
+    tree_share: float
 
     def predict(self, x: Floats) -> Floats:
-        by_trees = self.forest.predict(x)
-        return self.mean_with(x, by_trees if by_trees.ndim == 1 else by_trees[:, 0])
+        by_net = self.intercept + x @ self.coefficients
+        by_trees = as_linear(self.outcome, self.forest, x)
+        return TARGETS[self.outcome].from_linear(by_net + self.tree_share * (by_trees - by_net))
 
     def to_json(self) -> dict[str, Any]:
         net = {"intercept": self.intercept, "coefficients": self.coefficients.tolist()}
-        return {"outcome": self.outcome, **net, "forest": self.forest.to_json()}
+        trees = {"tree_share": self.tree_share, "forest": self.forest.to_json()}
+        return {"outcome": self.outcome, **net, **trees}
 
 
 def _shares(sizes: Floats) -> Floats:
     return np.asarray(sizes / (sizes.sum() or 1.0))
 
 
+def _bends(rows: "ForestRows") -> Floats:
+    """Large where the outcome differs between a column's middle and its ends, which no net sees.
+
+    It is in proportion to the fourth power of the outcome's correlation with the column's square.
+    """
+    shares = _shares(rows.data.weights)
+    squares = (rows.x - shares @ rows.x) ** 2
+    squares -= shares @ squares
+    covariances = (shares * (rows.truths - shares @ rows.truths)) @ squares
+    return np.asarray((covariances**2 / np.maximum(shares @ squares**2, 1e-12)) ** 2)
+
+
+def _guided_trees(rows: "ForestRows", seeds: "Words", net: Net) -> "Forest":
+    width = len(net.standardised)
+    favour = _BY_COEFFICIENT * _shares(np.abs(net.standardised)) + _BY_BEND * _shares(_bends(rows))
+    candidates = np.repeat(np.arange(width), 1 + np.round(width * favour).astype(int))
+    return rows.grow_with_random_cuts(seeds, candidates, min(isqrt(width), _MOST_TRIES))
+
+
 class Ensemble(Learner):
     trees: int = Field(300, ge=10, le=10_000)
 
     outcomes: ClassVar = RandomForest.outcomes
-    tuned: ClassVar = replace(_NET.tuned, subject="The elastic net's penalty")
     standardises: ClassVar = True
     wants_ranks: ClassVar = True
+    usual_inner_folds: ClassVar = 5  # as accurate as 10, since they only give weights
 
     @property
     def effect_name(self) -> str:
-        return "its mean share of the coefficients and of the trees' permutation importance"
+        return "its weighted share of the coefficients and of the trees' permutation importance"
 
     def description(self, target: Target) -> str:
         return (
-            f"the mean of {_NET.description(target)} and {self.trees:,} extremely randomised trees"
+            f"a weighted mean of {ElasticNet(l1_ratio=L1_RATIO).description(target)} and "
+            f"{self.trees:,} extremely randomised trees"
+        )
+
+    def further_methods(self, inner_folds: int) -> str:
+        return (
+            "The net was averaged over its penalties, and the two members over their shares, with "
+            f"weights in proportion to exp(-deviance / {TEMPERATURE:g}) in an inner "
+            f"{inner_folds}-fold cross-validation. The trees grew on bootstraps, and more often "
+            "tried the features that had a large coefficient in the net, or whose square was "
+            "correlated with the outcome."
         )
 
     def seconds(self, rows: int, columns: int, inner_folds: int) -> float:
-        trees = RandomForest(trees=self.trees).seconds(rows, columns, inner_folds) / 4
-        return trees + 2 * _NET.seconds(rows, columns, inner_folds)
+        trees = self.trees * (1e-5 + 5e-7 * rows)
+        path = rows * columns * (3e-8 + 6e-11 * min(rows, columns))
+        return trees + (inner_folds + 1) * path
 
     def fit(self, data: Training, rng: np.random.Generator) -> Fit:
         from refold.solvers.forest import tree_seeds
 
-        net = _NET.fit(data, rng)
-        assert isinstance(net.model, LinearModel)
-        rows, seeds = (
-            forest_rows(data, data.weights).with_random_cuts(),
-            tree_seeds(rng, self.trees),
-        )
-        forest, line = rows.grow(seeds), net.model.fit
-        model = NetAndTrees(data.target.kind, line.intercept, line.coefficients, forest)
-        # Trees know their own rows by heart, so thresholds and baselines come from out of the bag.
-        trained, held_out = data.weights > 0, np.zeros(len(data.x))
-        by_trees = rows.out_of_bag(forest, seeds, data.x[trained], data.groups[trained])
-        held_out[trained] = model.mean_with(data.x[trained], by_trees)
+        net, *inner_nets = averaged_nets(data)
+        by_net, by_trees = self._held_out(data, inner_nets, rng)
+        blends = by_net + _TREE_SHARES[:, None] * (by_trees - by_net)
+        weights = evidence_weights(data, blends)
+        share = float(weights @ _TREE_SHARES)
+
+        rows, seeds = forest_rows(data, data.weights, False), tree_seeds(rng, self.trees)
+        forest = _guided_trees(rows, seeds, net)
+        model = NetAndTrees(data.target.kind, net.intercept, net.coefficients, forest, share)
         importances = np.maximum(rows.importances(forest, seeds), 0)
-        effects = (_shares(np.abs(net.effects)) + _shares(importances)) / 2
-        return Fit(model, effects, net.tuning, net.chosen, held_out)
+        effects = (1 - share) * _shares(np.abs(net.standardised)) + share * _shares(importances)
+        # Trees know their own rows by heart, so thresholds and baselines come from inner folds.
+        return Fit(model, effects, held_out=data.target.from_linear(weights @ blends))
+
+    def _held_out(self, data: Training, nets: list[Net], rng: np.random.Generator) -> Floats:
+        """Both members' linear predictors. The inner folds share out half of `trees`."""
+        from refold.solvers.forest import tree_seeds
+
+        found = np.full((2, len(data.x)), data.target.null_predictor(data.weights))
+        trees = max(self.trees // (2 * len(data.splits)), _LEAST_INNER_TREES)
+        for net, (train, test) in zip(nets, data.usable_splits(), strict=True):
+            forest = _guided_trees(forest_rows(data, train, False), tree_seeds(rng, trees), net)
+            x = data.x[test > 0]
+            found[0, test > 0] = net.intercept + x @ net.coefficients
+            found[1, test > 0] = as_linear(data.target.kind, forest, x)
+        return found
 
     @classmethod
     def load(cls, saved: dict[str, Any]) -> Model:
         from refold.solvers.forest import Forest
 
-        coefficients, forest = np.array(saved["coefficients"], float), saved["forest"]
+        net = saved["intercept"], np.array(saved["coefficients"], float)
         return NetAndTrees(
-            saved["outcome"], saved["intercept"], coefficients, Forest.from_json(forest)
+            saved["outcome"], *net, Forest.from_json(saved["forest"]), saved["tree_share"]
         )
 
     @classmethod

@@ -13,7 +13,7 @@ from refold.model_selection.targets.survival import SurvivalTarget
 from refold.solvers.linear import logits_of
 
 if TYPE_CHECKING:
-    from refold.solvers.forest import ForestRows
+    from refold.solvers.forest import Forest, ForestRows
 
 _MULTIPLES = np.array([0.5, 1.0, 2.0])  # of the root of the number of columns
 _LEAST_INNER_TREES = 25
@@ -24,18 +24,19 @@ _DESCRIPTIONS = {
 }
 
 
-def forest_rows(data: Training, weights: Floats) -> "ForestRows":
+def forest_rows(data: Training, weights: Floats, with_horizons: bool = True) -> "ForestRows":
     from refold.solvers.forest import ForestRows
 
     given = data.x, data.y, weights, data.groups
     if isinstance(data.target, SurvivalTarget):
-        return ForestRows.of_times(*given, data.target.horizons)
+        return ForestRows.of_times(*given, data.target.horizons if with_horizons else ())
     return (ForestRows.of_classes if data.target.kind == "binary" else ForestRows.of_values)(*given)
 
 
-def _as_linear(target: Target, outputs: Floats, trees: int) -> Floats:
+def as_linear(kind: str, forest: "Forest", x: Floats) -> Floats:
     """A forest's outputs on the scale of a linear predictor."""
-    if target.kind == "binary":
+    outputs, trees = forest.predict(x), len(forest.roots)
+    if kind == "binary":
         # Half a vote for each class keeps a small, unanimous forest from an endless deviance.
         return logits_of((outputs * trees + 0.5) / (trees + 1))
     return outputs if outputs.ndim == 1 else outputs[:, 0]
@@ -70,8 +71,7 @@ class RandomForest(Learner):
         def learn(train: Floats, tested: Ints) -> Floats:
             rows = forest_rows(data, train)
             forests = (rows.grow(tree_seeds(rng, inner_trees), int(each)) for each in candidates)
-            outputs = (forest.predict(data.x[tested]) for forest in forests)
-            return np.array([_as_linear(data.target, each, inner_trees) for each in outputs])
+            return np.array([as_linear(data.target.kind, each, data.x[tested]) for each in forests])
 
         predictors = data.held_out(len(candidates), learn)
         tuning = data.tuning(candidates, predictors)

@@ -115,6 +115,7 @@ class Learner(Settings):
     tuned: ClassVar[Tuned | None] = None
     standardises: ClassVar[bool] = False  # it scales the columns by the training rows
     wants_ranks: ClassVar[bool] = False  # a study gives it `transform = "rank"`
+    usual_inner_folds: ClassVar[int] = 10  # where a study gives no `inner_folds`
     has_path: ClassVar[bool] = False  # it gives `coefficient_path`
     takes_unpenalised: ClassVar[bool] = False  # it honours `Training.unpenalised`
     holds_cases: ClassVar[bool] = False  # its `to_json` holds values of single training cases
@@ -137,6 +138,10 @@ class Learner(Settings):
     @abstractmethod
     def description(self, target: Target) -> str:
         """The model in a paper's methods, to follow "The model was"."""
+
+    def further_methods(self, inner_folds: int) -> str:
+        """Sentences on any use of the inner folds that `tuned` does not describe."""
+        return ""
 
     def seconds(self, rows: int, columns: int, inner_folds: int) -> float:
         """A guess at the time of one `fit`. It only sizes units of work."""

@@ -1,7 +1,8 @@
 """Breiman's (2001) random forest, and Ishwaran et al.'s (2008) for survival."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from math import isqrt
 from typing import Any, Self
 
@@ -10,15 +11,22 @@ import numpy as np
 from refold.arrays import Floats, Ints
 from refold.errors import InputError
 from refold.solvers.forest.bits import Words
-from refold.solvers.forest.growing import LEAF, Nodes, SortedRows, grow_trees, new_work
-from refold.solvers.forest.leaves import FollowUp, Places
+from refold.solvers.forest.growing import (
+    LEAF,
+    Columns,
+    Nodes,
+    Outcomes,
+    fill_places,
+    grow_trees,
+    new_work,
+)
+from refold.solvers.forest.leaves import FollowUp
 from refold.solvers.forest.prediction import (
     LOG_RANK,
     SQUARES,
     VOTES,
     add_importances,
     add_leaves,
-    add_out_of_bag_leaves,
 )
 from refold.survival.curves import LifeTable, martingale_residuals
 
@@ -28,7 +36,7 @@ LEAST_LEAF = 3  # rows, unless the outcome has two classes
 _UNTIMED = FollowUp(np.zeros(0), np.zeros(0), np.zeros(0))
 
 
-def _log_mortality(sums: Floats, trees: Floats | int) -> Floats:
+def _log_mortality(sums: Floats, trees: int) -> Floats:
     """One more tree, with the cohort's mortality of 1, keeps the logarithm finite."""
     return np.asarray(np.log((sums + 1) / (trees + 1)))
 
@@ -86,10 +94,10 @@ class Forest:
 
 @dataclass(frozen=True)
 class ForestRows:
-    """Training rows, sorted once for any number of forests. Rows without weight are dropped."""
+    """Training rows, for any number of forests. Rows without weight are dropped."""
 
     x: Floats
-    data: SortedRows
+    data: Outcomes
     judge: int  # by what importances are measured
     truths: Floats
     cutoff: float = 0.0  # above which a leaf votes for the positive class
@@ -108,13 +116,13 @@ class ForestRows:
             raise InputError("A forest needs an outcome of 0 and 1, with both among its rows.")
         prevalence = float(np.average(y, weights=weights)) if balanced else 0.5
         class_weights = 0.5 / np.where(y > 0, prevalence, 1 - prevalence)
-        data = SortedRows(*_sorted(x), y, weights, class_weights, groups, _UNTIMED, 1)
+        data = Outcomes(y, weights, class_weights, groups, _UNTIMED, 1)
         return cls(x, data, VOTES, y, prevalence)
 
     @classmethod
     def of_values(cls, x: Floats, y: Floats, weights: Floats | None, groups: Ints | None) -> Self:
         x, y, weights, groups = _with_weight(x, y, weights, groups)
-        data = SortedRows(*_sorted(x), y, weights, np.ones(len(y)), groups, _UNTIMED, LEAST_LEAF)
+        data = Outcomes(y, weights, np.ones(len(y)), groups, _UNTIMED, LEAST_LEAF)
         return cls(x, data, SQUARES, y)
 
     @classmethod
@@ -135,45 +143,52 @@ class ForestRows:
             raise InputError("A survival forest needs an event among its rows.")
         reach = LifeTable.of(times, events, weights).at_risk_at(times) / (weights @ events)
         follow_up, ones = FollowUp(times, reach, np.array(horizons, float)), np.ones(len(times))
-        data = SortedRows(*_sorted(x), events, weights, ones, groups, follow_up, LEAST_LEAF)
+        data = Outcomes(events, weights, ones, groups, follow_up, LEAST_LEAF)
         return cls(x, data, LOG_RANK, martingale_residuals(times, events, weights))
 
-    def with_random_cuts(self) -> Self:
-        """For the extremely randomised trees of Geurts, Ernst and Wehenkel (2006)."""
-        return replace(self, data=self.data._replace(random_cuts=True))
+    @cached_property
+    def _by_column(self) -> Floats:
+        return np.ascontiguousarray(self.x.T)
+
+    @cached_property
+    def _sorted(self) -> Columns:
+        places = np.empty(self._by_column.shape, np.uint64)
+        fill_places(self._by_column, np.argsort(self._by_column, axis=1), places)
+        return Columns(self._by_column, places)
 
     def grow(self, seeds: Words, split_features: int | None = None) -> Forest:
         """A tree for each seed."""
+        width = self.x.shape[1]
+        return self._grow(self._sorted, seeds, np.arange(width), split_features or isqrt(width))
+
+    def grow_with_random_cuts(self, seeds: Words, candidates: Ints, tries: int) -> Forest:
+        """The extremely randomised trees of Geurts, Ernst and Wehenkel (2006), on bootstraps.
+
+        A split tries `tries` of the `candidates`, which are columns and may repeat.
+        """
+        columns = Columns(self._by_column, np.zeros((0, 0), np.uint64))
+        return self._grow(columns, seeds, candidates, tries)
+
+    def _grow(self, x: Columns, seeds: Words, candidates: Ints, tries: int) -> Forest:
         data, (rows, width) = self.data, self.x.shape
         room = 2 * rows * len(seeds)
         nodes = Nodes(np.empty(room, np.int64), np.empty(room), np.empty(room, np.int64))
         survival = np.zeros((room, len(data.follow_up.horizons)))
         roots, draws = np.zeros(len(seeds), np.int64), np.zeros(data.groups.max() + 1, np.int64)
-        tries = split_features or isqrt(width)
-        used = grow_trees(data, new_work(rows, width), draws, seeds, tries, nodes, survival, roots)
+        work = new_work(rows, candidates)
+        used = grow_trees(x, data, work, draws, seeds, tries, nodes, survival, roots)
         columns, values, lefts = nodes
         nodes = Nodes(columns[:used].copy(), values[:used].copy(), lefts[:used].copy())
         return Forest(
             width, roots, nodes, survival[:used].copy() if self.judge == LOG_RANK else None
         )
 
-    def out_of_bag(self, forest: Forest, seeds: Words, x: Floats, groups: Ints) -> Floats:
-        """The first output for each row with weight, by the trees that never saw its group.
-
-        `x` and `groups` are those rows' own, in any order.
-        """
-        numbers = np.unique(groups, return_inverse=True)[1]
-        sums, trees = np.zeros((2, len(x)))
-        add_out_of_bag_leaves(forest.nodes, forest.roots, seeds, numbers, _complete(x), sums, trees)
-        if self.judge == LOG_RANK:
-            return _log_mortality(sums, trees)
-        mean = np.average(self.data.y, weights=self.data.weights)
-        return np.where(trees > 0, sums / np.maximum(trees, 1), mean)
-
     def importances(self, forest: Forest, seeds: Words) -> Floats:
         """The out-of-bag permutation importances of the forest that grew from these seeds."""
         sums, judged = np.zeros(forest.width), (self.judge, self.truths, self.cutoff)
-        add_importances(self.data, self.x, forest.nodes, forest.roots, seeds, *judged, sums)
+        add_importances(
+            self.data, self._by_column, forest.nodes, forest.roots, seeds, *judged, sums
+        )
         return sums / len(seeds)
 
 
@@ -302,12 +317,3 @@ def _with_weight(
     labels = np.arange(kept.sum()) if groups is None else np.asarray(groups)[kept]
     numbers = np.unique(labels, return_inverse=True)[1]
     return _complete(np.asarray(x)[kept]), np.asarray(y, float)[kept], weights[kept], numbers
-
-
-def _sorted(x: Floats) -> tuple[Places, Places, Floats]:
-    """The first fields of `SortedRows`."""
-    by_column = np.ascontiguousarray(x.T)
-    order = np.argsort(by_column, axis=1, kind="stable").astype(np.uint32)
-    places = np.empty_like(order)
-    np.put_along_axis(places, order, np.arange(len(x), dtype=np.uint32), axis=1)
-    return places, order, np.take_along_axis(by_column, order, axis=1)

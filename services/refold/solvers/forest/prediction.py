@@ -5,7 +5,7 @@ import numpy as np
 from refold.arrays import Floats, Ints
 from refold.compiled import exact_kernel, inner_loop
 from refold.solvers.forest.bits import Words, random_below
-from refold.solvers.forest.growing import LEAF, Nodes, SortedRows, draw_bag
+from refold.solvers.forest.growing import LEAF, Nodes, Outcomes, draw_bag
 
 _NO_COLUMN = -1
 # What a permutation is judged by: wrong votes, squared errors, or the log-rank score.
@@ -33,21 +33,6 @@ def add_leaves(nodes: Nodes, survival: Floats, roots: Ints, x: Floats, sums: Flo
                 sums[row, at + 1] += survival[leaf, at]
 
 
-@exact_kernel
-def add_out_of_bag_leaves(
-    nodes: Nodes, roots: Ints, seeds: Words, groups: Ints, x: Floats, sums: Floats, trees: Floats
-) -> None:
-    """For each training row, add up and count its leaves in the trees that never saw its group."""
-    state, draws = seeds[:1].copy(), np.zeros(groups.max() + 1, np.int64)
-    for tree in range(len(roots)):
-        state[0] = seeds[tree]
-        draw_bag(draws, state)
-        for row in range(len(x)):
-            if draws[groups[row]] == 0:
-                sums[row] += nodes.values[_leaf(nodes, roots[tree], x[row], _NO_COLUMN, 0.0)]
-                trees[row] += 1
-
-
 @inner_loop
 def _loss(judge: int, truth: float, value: float, cutoff: float) -> float:
     if judge == VOTES:
@@ -69,8 +54,8 @@ def _shuffle_out_of_bag(rows: Ints, groups: Ints, draws: Ints, state: Words) -> 
 
 @exact_kernel
 def add_importances(
-    data: SortedRows,
-    x: Floats,
+    data: Outcomes,
+    by_column: Floats,
     nodes: Nodes,
     roots: Ints,
     seeds: Words,
@@ -82,8 +67,9 @@ def add_importances(
     """Add each tree's rise in weighted out-of-bag loss when a column is permuted.
 
     The rows out of the bag are shuffled and each takes the value of the one before. Only the
-    columns on a row's own path can change its leaf, and only from the node that first reads them.
+    columns on a row's own path can change its leaf, from the first node that sends it elsewhere.
     """
+    x = by_column.T  # a tree reads few columns of many rows
     state, draws = seeds[:1].copy(), np.zeros(data.groups.max() + 1, np.int64)
     rows, last_visit, visit = np.zeros(len(x), np.int64), np.zeros(len(sums), np.int64), 0
     for tree in range(len(roots)):
@@ -101,8 +87,10 @@ def add_importances(
             visit += 1
             while nodes.columns[node] != LEAF:
                 column = nodes.columns[node]
-                if last_visit[column] != visit:
+                goes_right = x[row, column] > nodes.values[node]
+                turns = goes_right != (x[donor, column] > nodes.values[node])
+                if turns and last_visit[column] != visit:
                     last_visit[column] = visit
                     value = nodes.values[_leaf(nodes, node, x[row], column, x[donor, column])]
                     sums[column] += stake * (_loss(judge, truths[row], value, cutoff) - loss)
-                node = nodes.lefts[node] + (x[row, column] > nodes.values[node])
+                node = nodes.lefts[node] + goes_right

@@ -97,6 +97,7 @@ class ModelSettings(FeatureChoice):
             if owners:
                 raise ValueError(f"{key} needs model = {' or '.join(owners)}")
         require_known_keys(rest, [*cls.model_fields, *learner.model_fields])
+        own.setdefault("inner_folds", learner.usual_inner_folds)
         if learner.wants_ranks:
             own["transform"] = own.get("transform") or "rank"
         return own | learner.model_validate(rest).model_dump()

@@ -71,6 +71,8 @@ def _validation(results: Results) -> Iterator[str]:
 
 
 def _tuning(settings: Any) -> Iterator[str]:
+    if further := settings.learner.further_methods(settings.inner_folds):
+        yield further
     if tuned := settings.learner.tuned:
         yield (
             f"{tuned.subject} was chosen by an inner {settings.inner_folds}-fold "
