@@ -75,7 +75,7 @@ def test_wide_regions_match_and_have_the_same_bits_alone_as_in_a_sweep(seed):
     image, mask = random_image(rng, shape), rng.random(shape) < rng.choice([0.5, 0.9, 1])
     flat = seed % 3 if seed >= 9 else None
     options = {"force2D": flat is not None, "force2Ddimension": flat or 0}
-    sweep = [Discretisation("count", n) for n in (2, 5, 900, 300, 12)] + [WIDTH]
+    sweep = [Discretisation("count", n) for n in (2, 5, 900, 6, 12, 300)] + [WIDTH]
     rows = intensity_features(image, mask, (1, 1, 1), sweep, flat_axis=flat)
     for row, bins in zip(rows, sweep, strict=True):
         (alone,) = intensity_features(image, mask, (1, 1, 1), [bins], flat_axis=flat)

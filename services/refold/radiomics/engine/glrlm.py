@@ -1,6 +1,9 @@
 """Grey level run lengths: maximal lines of voxels at one level, a matrix for each direction."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from refold.arrays import Floats, Ints
 from refold.compiled import inner_loop, kernel
@@ -9,12 +12,15 @@ from refold.radiomics.engine.lanes import append, counting_from, lanes_of, load,
 from refold.radiomics.engine.region import FlatRegion
 from refold.radiomics.engine.sizes import size_features
 
+_Lengths = NDArray[Any]
+
 
 def glrlm_features(region: FlatRegion, box: Levels, histogram: Counts) -> Floats:
     offsets = region.run_offsets
     counts = np.zeros((region.longest_side, offsets.size, histogram.size), np.uint32)
     counts[0] = histogram
-    longest = _count_runs(box, region.blocks, offsets, region.boxes[0], *region.lists, counts)
+    behind = region.boxes[0].view(np.uint16 if region.longest_side < 2**16 else np.uint32)
+    longest = _count_runs(box, region.blocks, offsets, behind, *region.lists, counts)
     return size_features("glrlm", counts[:longest], np.arange(1.0, longest + 1))
 
 
@@ -23,7 +29,7 @@ def _count_runs(
     box: Levels,
     blocks: Voxels,
     offsets: Ints,
-    behind: Voxels,
+    behind: _Lengths,
     firsts: Voxels,
     cells: Voxels,
     counts: Counts,
@@ -52,21 +58,22 @@ def _count_runs(
 
 @inner_loop
 def _list_runs(
-    box: Levels, blocks: Voxels, offset: int, row: int, behind: Voxels, cells: Voxels
+    box: Levels, blocks: Voxels, offset: int, row: int, behind: _Lengths, cells: Voxels
 ) -> int:
     """Lists `row * (length - 1) + level` for each run, at its last voxel, and returns how many.
 
-    `behind` is `row` times the number of voxels that come before a voxel in its run.
+    `behind` is the number of voxels that come before a voxel in its run.
     """
     found = 0
     for block in range(blocks.size):
         start = signed(blocks[block])
         level = load(box, start)
         goes_on = (load(box, start - offset) == level) & (level != 0)
-        before = where(goes_on, load(behind, start - offset) + row, 0)
+        before = where(goes_on, load(behind, start - offset) + 1, 0)
         store(behind, start, before)
         ends = goes_on & (load(box, start + offset) != level)
-        found = append(cells, found, before + lanes_of(level, np.uint32), ends)
+        cell = lanes_of(before, np.uint32) * row + lanes_of(level, np.uint32)
+        found = append(cells, found, cell, ends)
     return found
 
 

@@ -4,7 +4,8 @@ The voxels are read once, at the fine levels. The matrices of each discretisatio
 blocks of those, so they do not depend on which other discretisations were asked for.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -39,9 +40,7 @@ class Matrices(NamedTuple):
     pairs: Counts
 
 
-def count_pairs(
-    region: FlatRegion, fine: Levels, binnings: Sequence[Binning]
-) -> Iterator[Matrices]:
+def count_pairs(region: FlatRegion, fine: Levels, binnings: Sequence[Binning]) -> list[Matrices]:
     side, offsets = binnings[0].coarser.size, tuple(region.offsets.tolist())
     box = region.box_of(fine, np.arange(side, dtype=np.uint16))
     cells = np.zeros((side, side + LANES), np.uint32)
@@ -58,8 +57,14 @@ def count_pairs(
     del cells
     counted = Matrices(starts, columns[: starts[-1]], pairs[1:])
     if not takes_all and len(binnings) == 1 and binnings[0].histogram.size == side:
-        return iter([counted])
-    return (_merged(counted, binning) for binning in binnings)
+        return [counted]
+    # Where bin counts double, each one's matrices are a smaller source for those before it.
+    merged = [_merged(counted, binnings[-1].coarser)]
+    for finer, own in pairwise(binning.coarser for binning in reversed(binnings)):
+        coarser = own[finer.searchsorted(np.arange(finer[-1] + 1))]
+        is_nested = np.array_equal(coarser[finer], own)
+        merged.append(_merged(merged[-1], coarser) if is_nested else _merged(counted, own))
+    return merged[::-1]
 
 
 def _blank_rows(side: int, most_cells: int) -> tuple[Voxels, Voxels]:
@@ -67,12 +72,12 @@ def _blank_rows(side: int, most_cells: int) -> tuple[Voxels, Voxels]:
     return np.zeros(side + 1, np.uint32), np.empty(room, np.uint32)
 
 
-def _merged(fine: Matrices, binning: Binning) -> Matrices:
-    side = binning.histogram.size
+def _merged(fine: Matrices, coarser: Levels) -> Matrices:
+    side = int(coarser[-1]) + 1
     starts, columns = _blank_rows(side, len(fine.pairs))
     pairs = lane_rows(columns.size, np.uint32, np.empty)
     row, marks = lane_rows(side, np.uint32), np.zeros(side + LANES, np.uint32)
-    _merge(*fine, binning.coarser, row, marks, starts, columns, pairs)
+    _merge(*fine, coarser, row, marks, starts, columns, pairs)
     return Matrices(starts, columns[: starts[-1]], pairs[: starts[-1]])
 
 
