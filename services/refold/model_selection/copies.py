@@ -1,4 +1,4 @@
-"""Rows and columns that repeat others."""
+"""Rows that repeat others."""
 
 from collections.abc import Iterable
 from hashlib import sha256
@@ -6,45 +6,6 @@ from hashlib import sha256
 import numpy as np
 
 from refold.arrays import Bools, Floats, Ints, row_blocks
-
-_ROUNDING = 1e-9
-
-
-def probe(cases: int) -> Floats:
-    """A column's product with this is its mark. Copies share theirs, and others hardly ever."""
-    return np.sin(np.arange(1.0, cases + 1) ** 2) / cases
-
-
-def near_runs(marks: Floats) -> list[Ints]:
-    """The groups of two or more columns whose marks are equal up to sign and rounding."""
-    order = np.argsort(marks := np.abs(marks))
-    starts = np.flatnonzero(np.diff(marks[order], prepend=-1.0, append=np.inf) > _ROUNDING)
-    runs = np.flatnonzero(np.diff(starts) > 1)
-    return [np.sort(order[starts[run] : starts[run + 1]]) for run in runs]
-
-
-def find_column_copies(columns: Floats) -> tuple[Ints, Floats]:
-    """For each standardised column (a row here), the first equal to it up to sign, and that sign.
-
-    Columns that differ only in unit or offset are equal once standardised.
-    """
-    count, cases = columns.shape
-    originals, signs = np.arange(count), np.ones(count)
-    for alike in near_runs(columns @ probe(cases)):
-        while len(alike) > 1:
-            blocks = row_blocks(len(alike), cases)
-            sign = np.concatenate([_signs(columns[alike[at]], columns[alike[0]]) for at in blocks])
-            sign[0] = 1.0
-            same = sign != 0
-            originals[alike[same]], signs[alike[same]] = alike[0], sign[same]
-            alike = alike[~same]
-    return originals, signs
-
-
-def _signs(columns: Floats, first: Floats) -> Floats:
-    """1 for each that equals the first, -1 for each that mirrors it, and 0 for the others."""
-    sign = np.where(columns @ first < 0, -1.0, 1.0)
-    return np.where(np.abs(sign[:, None] * columns - first).max(axis=1) <= _ROUNDING, sign, 0.0)
 
 
 def _first_equal(rows: Iterable[Floats | Bools]) -> Ints:

@@ -10,7 +10,6 @@ import numpy as np
 from refold.arrays import Bools, Floats, Ints, column_blocks
 from refold.mapping import release
 from refold.model_selection.cases import Cases, SideColumns
-from refold.model_selection.copies import find_column_copies, near_runs, probe
 from refold.model_selection.learner import Fit, Learner, Training
 from refold.model_selection.one_against_rest import fit_learner
 from refold.model_selection.splits import assign_folds, split_weights
@@ -19,7 +18,8 @@ from refold.model_selection.targets.multiclass import MulticlassTarget
 from refold.model_selection.transforms.base import FittedTransform, Transform
 from refold.model_selection.transforms.imputing import Imputation
 from refold.model_selection.transforms.screening import Screen
-from refold.solvers.penalised.design import Columns, column_scores, standardise
+from refold.solvers.penalised.copies import find_column_copies
+from refold.solvers.penalised.design import standardise
 from refold.solvers.tuning import Rule
 
 
@@ -39,19 +39,12 @@ def merge_columns(
     The first of equal columns stands for them all, or else the first that is `preferred`.
     """
     scaled = standardise(x, np.zeros(len(x)), weights)
-    rows, varies = scaled.rows(), scaled.inverse_scales[0] > 0
-    originals, signs = np.arange(len(varies)), np.ones(len(varies))
-    originals[~varies] = originals[~varies][:1]
-    # Only the columns whose marks agree are standardised, since that copies them.
-    columns = Columns(scaled.x, rows, scaled.centres[0], scaled.inverse_scales[0])
-    if runs := near_runs(column_scores(columns, probe(len(rows)))[varies]):
-        near = np.flatnonzero(varies)[np.sort(np.concatenate(runs))]
-        firsts, signs[near] = find_column_copies(scaled.on_columns(near).design()[1:])
-        originals[near] = near[firsts]
+    originals, signs = find_column_copies(scaled)
     for column in sorted(preferred, reverse=True):
         alike = originals == originals[column]
         originals[alike], signs[alike] = column, signs[alike] * signs[column]
-    return Merged(np.unique(originals[kept & varies]), originals, signs)
+    wanted = np.bincount(originals[kept & (scaled.inverse_scales[0] > 0)])
+    return Merged(wanted.nonzero()[0], originals, signs)
 
 
 class Transformed(NamedTuple):

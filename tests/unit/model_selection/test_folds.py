@@ -4,13 +4,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import chisquare
 
-from refold.model_selection.copies import find_column_copies, find_row_copies, join_groups
+from refold.model_selection.copies import find_row_copies, join_groups
 from refold.model_selection.splits import (
     assign_folds,
     draw_bootstrap,
     draw_permutation,
     split_weights,
 )
+from refold.solvers.penalised.copies import find_column_copies
+from refold.solvers.penalised.design import standardise
 
 seeds = st.integers(0, 2**32)
 
@@ -118,6 +120,7 @@ def test_copies_are_found_among_many_yes_or_no_columns():
 
 def test_mirrored_columns_are_copies_and_close_ones_are_not():
     a, b = np.random.default_rng(0).normal(size=(2, 30))
-    originals, signs = find_column_copies(np.array([a, b, -a, b, a + 1e-6 * b]))
+    x = np.column_stack([a, b, 3 - 2 * a, b, a + 1e-6 * b])
+    originals, signs = find_column_copies(standardise(x, a, np.ones(len(a))))
     assert originals.tolist() == [0, 1, 0, 1, 4]
     assert signs.tolist() == [1, 1, -1, 1, 1]

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from refold import PenalizedLogisticCV
-from refold.model_selection.copies import find_column_copies
+from refold.solvers.penalised.copies import find_column_copies
 from refold.solvers.penalised.design import standardise
 from refold.solvers.penalised.path import solve_path
 
@@ -30,7 +30,7 @@ def cohort(name):
 
 
 def assert_agrees(in_r, x, y, weights, l1_ratio):
-    originals, _ = find_column_copies(standardise(x, y, weights).design()[1:])
+    originals, _ = find_column_copies(standardise(x, y, weights))
     x = x.take(np.unique(originals), axis=1)
     folds = np.argsort(np.argsort(y, kind="stable")) % 5
     theirs = in_r(GLMNET.format(alpha=l1_ratio), x, y, weights, "binary", folds)

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from refold.model_selection.copies import find_column_copies
+from refold.solvers.penalised.copies import find_column_copies
 from refold.solvers.penalised.design import standardise
 from refold.solvers.penalised.path import fit_last, lambda_sequence, solve_path
 
@@ -66,7 +66,7 @@ def test_a_path_to_the_edge_of_separation_does_not_stall(public_data):
     table = pd.read_csv(public_data / "tables" / "Head-Neck-Radiomics-HN1.csv").drop(columns="ID")
     y, rows = table.pop("Target").to_numpy(float, copy=True), len(table)
     x = np.array(table, order="C")
-    x = x.take(np.unique(find_column_copies(standardise(x, y, np.ones(rows)).design()[1:])[0]), 1)
+    x = x.take(np.unique(find_column_copies(standardise(x, y, np.ones(rows)))[0]), 1)
     rng = np.random.default_rng(7929)
     weights = np.bincount(rng.integers(rows, size=rows), minlength=rows) * (rng.random(rows) < 0.72)
     data = standardise(x, y, weights := weights.astype(float))

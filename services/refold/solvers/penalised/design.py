@@ -12,6 +12,17 @@ from refold.solvers.penalised.logistic import BinaryOutcomes
 from refold.solvers.penalised.loss import Loss, Outcomes, new_loss
 from refold.solvers.penalised.squares import ContinuousOutcomes
 
+class Columns(NamedTuple):
+    """Some rows of a table, whose columns are standardised as they are read.
+
+    Column 0 is the intercept's, and the table's columns follow it.
+    """
+
+    x: Floats
+    rows: Ints
+    centres: Floats
+    inverse_scales: Floats
+
 
 class Standardised(NamedTuple):
     """One table under one or more sets of weights, which are called folds here.
@@ -36,11 +47,10 @@ class Standardised(NamedTuple):
     def loss(self, fold: int = 0) -> Loss:
         return new_loss(self.outcomes, fold, self.rows(fold), self.weights[fold])
 
-    def design(self, fold: int = 0, rows: Ints | None = None) -> Floats:
-        """A row of ones, and then a row for each standardised column, padded to whole blocks.
-        The cases are those with weight, unless other `rows` are given."""
+    def columns(self, fold: int = 0, rows: Ints | None = None) -> Columns:
+        """Of the rows with weight, unless others are given."""
         rows = self.rows(fold) if rows is None else rows
-        return _design(Columns(self.x, rows, self.centres[fold], self.inverse_scales[fold]))
+        return Columns(self.x, rows, self.centres[fold], self.inverse_scales[fold])
 
     def on_columns(self, columns: Ints) -> "Standardised":
         return self._replace(
@@ -119,18 +129,6 @@ def _moments(x: Floats, weights: Floats) -> tuple[Floats, Floats]:
     return means, squares
 
 
-class Columns(NamedTuple):
-    """Some rows of a table, whose columns are standardised as they are read.
-
-    Column 0 is the intercept's, and the table's columns follow it.
-    """
-
-    x: Floats
-    rows: Ints
-    centres: Floats
-    inverse_scales: Floats
-
-
 @kernel
 def with_weight(order: Ints, weights: Floats) -> Ints:
     rows, count = np.zeros(len(order), np.int64), 0
@@ -159,7 +157,8 @@ def read_all_columns(out: AnyFloats, columns: Columns) -> None:
 
 
 @kernel
-def _design(columns: Columns) -> Floats:
+def as_matrix(columns: Columns) -> Floats:
+    """A row for each column, padded to whole blocks."""
     design = zero_rows(len(columns.centres) + 1, len(columns.rows))
     read_all_columns(design, columns)
     return design

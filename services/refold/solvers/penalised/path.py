@@ -11,7 +11,7 @@ import numpy as np
 from refold.arrays import Floats, Ints
 from refold.solvers.linear import LinearFit
 from refold.solvers.penalised.blocks import whole_blocks
-from refold.solvers.penalised.design import Columns, Standardised, column_scores, read_only
+from refold.solvers.penalised.design import Standardised, as_matrix, column_scores, read_only
 from refold.solvers.penalised.lasso_paths import lasso_paths
 from refold.solvers.penalised.loss import residuals_at
 from refold.solvers.penalised.ridge import ridge_path
@@ -29,11 +29,10 @@ def lambda_sequence(data: Standardised, l1_ratio: float, cases: float) -> Floats
     if any_free := free.any():
         smallest = data.on_columns(np.flatnonzero(free))
         start = _lasso_path(smallest, np.ones(1), 1.0, np.full(1, _FINAL_TOLERANCE))
-        predictors = start[0] @ smallest.design()
+        predictors = start[0] @ as_matrix(smallest.columns())
     else:
         predictors = np.full(len(loss.weights), loss.null_intercept)
-    columns = Columns(data.x, data.rows(), data.centres[0], data.inverse_scales[0])
-    scores = np.abs(column_scores(columns, residuals_at(loss, predictors)))
+    scores = np.abs(column_scores(data.columns(), residuals_at(loss, predictors)))
     strongest = scores.max(initial=1e-6, where=~free)
     if any_free and strongest < 1e-4:
         strongest = 1.0  # the unpenalised columns leave nothing but rounding errors to explain
@@ -74,7 +73,7 @@ def predict_along_paths(
     if l1_ratio == 0:
         for fold in range(folds):
             path = _ridge_path(data, fold, lambdas, tolerances)
-            predictors[fold] = path @ data.design(fold, rows[fold])
+            predictors[fold] = path @ as_matrix(data.columns(fold, rows[fold]))
     else:
         no_paths = np.zeros((folds, 0, 0))
         _require_solved(
@@ -99,7 +98,8 @@ def _lasso_path(data: Standardised, lambdas: Floats, l1_ratio: float, tolerances
 
 def _ridge_path(data: Standardised, fold: int, lambdas: Floats, tolerances: Floats) -> Floats:
     """Ridge sees the columns Z only through Z'Z = R'R, so on wide data R stands in for them."""
-    design, free = data.design(fold), np.append(0, np.flatnonzero(data.unpenalised[fold]) + 1)
+    design = as_matrix(data.columns(fold))
+    free = np.append(0, np.flatnonzero(data.unpenalised[fold]) + 1)
     if len(design) - len(free) <= 2 * design.shape[1] + 100:
         return _solve_ridge(data, fold, design, free[1:], lambdas, tolerances)
     from scipy.linalg import solve_triangular
