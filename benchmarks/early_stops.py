@@ -1,7 +1,7 @@
 """How often inner paths that stop early choose another lambda than whole paths, on real tables.
 
 Each fit is a lasso with ten inner folds, on four fifths of a bootstrap (three fits in four) or of
-the cohort, as in a study. Each table gets the CPU seconds given as the argument, 20 by default.
+the cohort, as in a study. Each table gets the CPU seconds given as the argument, 8 by default.
 """
 
 import os
@@ -27,6 +27,7 @@ TABLES = {  # the outcome, its kind, and the columns that are no features
     "tables/ad_data": ("Class", "binary", []),
     "tables/ischemic_stroke": ("stroke", "binary", []),
     "outcomes/continuous_meats": ("fat", "continuous", ["id", "water", "protein"]),
+    "outcomes/multicentre_fcon1000": ("age", "continuous", []),
     "tables/ad_data, tau": ("tau", "continuous", ["p_tau"]),
     "tables/ischemic_stroke, age": ("age", "continuous", []),
 }
@@ -39,12 +40,17 @@ def cohorts():
         y = np.array(y == y[0] if kind == "binary" else y, float)
         x = np.array(table.select_dtypes("number"), float, order="C")
         yield name.split("/")[1], x.take(merge_columns(x, np.ones(len(x))).columns, 1), y, kind
+    for file in sorted((DATA / "benchmark").glob("*.csv.gz")):
+        table = pd.read_csv(file).drop(columns="ID")
+        y = np.array(table.pop("Target"), float)
+        x = np.array(table.fillna(table.median()).fillna(0), float, order="C")
+        yield file.stem, x.take(merge_columns(x, np.ones(len(x))).columns, 1), y, "binary"
     for name in SURVIVAL_TABLES:
         yield name, *survival_table(DATA, name)[:2], "survival"
 
 
 def compare(x, y, kind, number):
-    rng, groups = np.random.default_rng(number), np.arange(len(y))
+    rng, groups = np.random.default_rng([1, number]), np.arange(len(y))
     strata = (y[:, 1] if kind == "survival" else y * (kind == "binary")).astype(int)
     weights = draw_bootstrap(strata, groups, rng) if number % 4 else np.ones(len(y))
     weights *= assign_folds(strata, groups, weights, 5, rng) > 0
@@ -65,7 +71,7 @@ def compare(x, y, kind, number):
     }
 
 
-def main(seconds=20):
+def main(seconds=8):
     totals = {}
     for name, *cohort in cohorts():
         compare(*cohort, 0)  # compiles, if need be

@@ -93,6 +93,7 @@ def regress(
     pull, correction = active.first_spare, active.second_spare
     clear(u, count + 1)
     hessian_times(loss, weighted, design[count])
+    curvature = dot(weighted, design[count], cases)
     for number in range(2):
         dot_rows(pull, design, active.slots, weighted, count)
         multiply(correction, active.ridges, u, count)
@@ -101,17 +102,17 @@ def regress(
             break
         apply_inverse(correction, active, pull, count)
         blend(u, 1.0, u, 1.0, correction, count)
-        if exact and number == 0:
-            whole = dot(weighted, design[count], cases)
-            unexplained: float = whole - dot(pull, u, count)
-            if unexplained > 1e-3 * whole:
-                return unexplained + ridge
+        # What a pass takes off the curvature can be foreseen, unless that is most of it.
+        gain = dot(pull, correction, count)
+        if abs(gain) < (0.5 if number > 0 else 0.999 * exact) * curvature:
+            curvature -= gain
+            break
         combine_rows(remainder, design, active.slots, u, count, cases)
         blend(remainder, 1.0, design[count], -1.0, remainder, cases)
         hessian_times(loss, weighted, remainder)
-    multiply(correction, active.ridges, u, count)
-    curvature: float = dot(weighted, remainder, cases) + ridge + dot(correction, u, count)
-    return max(curvature, 0.0) + _LEAST_CURVATURE * dot(loss.curvatures, design[0], cases)
+        multiply(correction, active.ridges, u, count)
+        curvature = dot(weighted, remainder, cases) + dot(correction, u, count)
+    return max(curvature + ridge, 0.0) + _LEAST_CURVATURE * dot(loss.curvatures, design[0], cases)
 
 
 @inner_loop

@@ -25,10 +25,7 @@ Splits = Iterable[tuple[Floats, Floats]]  # the training weights and the test we
 # least deviance lies at the last lambda. "enough" also stops early, far past the least deviance.
 Reach = Literal["fixed", "extended", "enough"]
 
-_FIRST_STAGE = 40
-_HOPELESS_RISE = (
-    0.3  # in deviance per case; benchmarks/early_stops.py counts the choices it changes
-)
+_FIRST_STAGE = 30
 _EXTENSION_STEP = 25
 
 
@@ -104,18 +101,24 @@ def _extended(lambdas: Floats) -> Floats:
     return np.append(lambdas, further[further > 0.0099 * lambdas[-1]])
 
 
-def _further(deviances: Floats, kind: str) -> int:
-    """How many more lambdas are worth scoring."""
+def _further(deviances: Floats, kind: str, rows: int, columns: int) -> int:
+    """How many more lambdas are worth scoring.
+
+    None are once the deviance has risen by more than chance is likely to take back, which is less
+    where there are many rows. benchmarks/early_stops.py counts the choices that this changes.
+    """
     left = PATH_LENGTH - len(deviances)
     if left <= 0:
         return _EXTENSION_STEP if deviances.argmin() == len(deviances) - 1 else 0
-    last, least = deviances[-1], deviances.min()
-    # A normal model's deviance is the logarithm of its squared error.
-    rise = np.log(last / least) if kind == "continuous" and least > 0 else last - least
-    if rise > _HOPELESS_RISE:
+    if kind == "continuous":  # a normal model's deviance is the logarithm of its squared error
+        deviances = np.log(np.maximum(deviances, 1e-300))
+    to_go = deviances.min() + 0.02 + 20 / rows - deviances[-1]
+    if to_go < 0:
         return 0
-    # Each stage sets the folds up anew, so a curve that has hardly risen gets a long one.
-    return min(15 if rise > 0.1 else 30 if rise > 0.01 else 45, left)
+    # Each stage sets the folds up anew, so it aims for the end. The curve tends to get steeper.
+    slope = 3 * max((deviances[-1] - deviances[-3]) / 2, 1e-9)
+    longest = 25 if rows < 4 * columns else left  # few columns cannot make the path's end costly
+    return min(max(int(to_go / slope) + 1, 10), longest, left)
 
 
 def tune_and_fit(
@@ -137,7 +140,7 @@ def tune_and_fit(
     lambdas = lambdas if reach == "fixed" else _extended(lambdas)
     # A ridge's path costs about the same all along, and its least deviance tends to come late.
     first = _FIRST_STAGE if reach == "enough" and l1_ratio > 0 else PATH_LENGTH
-    further = partial(_further, kind=kind)
+    further = partial(_further, kind=kind, rows=np.count_nonzero(weights), columns=x.shape[1])
     tuning = _in_stages(
         x, y, lambdas, first, further, l1_ratio, splits, tolerance, kind, unpenalised
     )

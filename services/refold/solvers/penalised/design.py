@@ -12,6 +12,7 @@ from refold.solvers.penalised.logistic import BinaryOutcomes
 from refold.solvers.penalised.loss import Loss, Outcomes, new_loss
 from refold.solvers.penalised.squares import ContinuousOutcomes
 
+
 class Columns(NamedTuple):
     """Some rows of a table, whose columns are standardised as they are read.
 

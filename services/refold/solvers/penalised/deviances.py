@@ -8,8 +8,7 @@ import numpy as np
 
 from refold.arrays import Floats, Ints
 from refold.compiled import kernel
-from refold.solvers.penalised.blocks import blend, exponential, scale, zero_rows
-from refold.solvers.penalised.cox import risk_set_order
+from refold.solvers.penalised.blocks import blend, clear, exponential, padded, scale, zero_rows
 from refold.solvers.penalised.vectors import LANES, greater, load, spread, store
 
 # glmnet scores held-out probabilities as if they lay between 1e-5 and 1 - 1e-5.
@@ -33,63 +32,70 @@ def squared_errors(predictors: Floats, y: Floats, weights: Floats) -> Floats:
 
 def cox_deviances(predictors: Floats, y: Floats, weights: Floats) -> Floats:
     """Of the partial likelihood among the rows with weight. `y` holds times and events."""
-    return np.asarray(_total_cox_deviances(predictors, y, weights) / weights.sum())
-
-
-def added_cox_deviances(predictors: Floats, y: Floats, train: Floats, test: Floats) -> Floats:
-    """What the test rows add to the training rows' deviance (Verweij and van Houwelingen).
-
-    A few test rows make too few risk sets by themselves. `predictors` must cover all rows.
-    """
-    both, training = (_total_cox_deviances(predictors, y, each) for each in (train + test, train))
-    return np.asarray((both - training) / test.sum())
+    totals = _total_cox_deviances(predictors[None], y[None], weights[None])
+    return np.asarray(totals[0] / weights.sum())
 
 
 def _total_cox_deviances(predictors: Floats, y: Floats, weights: Floats) -> Floats:
-    """Twice (the sum of d log(S / d) over times, less the sum of the events' predictors).
+    """By fold, twice (the sum of d log(S / d) over times, less the sum of the events' predictors).
 
     d is the weight of the events at a time, and S the sum of w exp(predictor) over those at risk.
     This is Breslow's form, by which `cv.glmnet` also scores the models that it fits by Efron's.
     """
-    rows = risk_set_order(y, weights)
-    tied, sums, rest = _risk_set_sums(predictors, y[rows], weights[rows], rows)
-    return np.asarray(2.0 * (tied @ np.log(sums) + rest - tied @ np.log(tied))[: len(predictors)])
+    arrays = (np.ascontiguousarray(each, float) for each in (predictors, y, weights))
+    tied, ratios, rest = _risk_set_sums(*arrays, np.argsort(-y[:, :, 0]))
+    totals = (tied[:, None] @ np.log(ratios, out=ratios))[:, 0] + rest
+    return np.asarray(2.0 * totals[:, : predictors.shape[1]])
 
 
 @kernel
 def _risk_set_sums(
-    predictors: Floats, y: Floats, weights: Floats, rows: Ints
+    predictors: Floats, y: Floats, weights: Floats, orders: Ints
 ) -> tuple[Floats, Floats, Floats]:
-    """By time, d and each model's S / exp(m), where m is the greatest predictor at risk; and by
-    model, the sum of d m less the events' predictors."""
-    models, cases = len(predictors), len(rows)
-    tied, sums, by_model = np.zeros(cases + 1), zero_rows(cases, models), zero_rows(4, models)
-    current, greatest, running, rest = by_model[0], by_model[1], by_model[2], by_model[3]
-    times, floor = 0, spread(-700.0)
-    for i in range(cases):
-        for k in range(models):
-            current[k] = predictors[k, rows[i]]
-        for k in range(0, models, LANES):
-            new = load(current, k)
-            old = load(greatest, k) if i > 0 else new
-            top = greater(new, old)
-            kept = load(running, k) * exponential(greater(old - top, floor))
-            store(running, k, kept + spread(weights[i]) * exponential(greater(new - top, floor)))
-            store(greatest, k, top)
-        tied[times] += weights[i] * y[i, 1]
-        blend(rest, 1.0, rest, -weights[i] * y[i, 1], current, models)
-        if tied[times] > 0.0 and (i + 1 == cases or y[i + 1, 0] != y[i, 0]):
-            scale(sums[times], 1.0, running, models)
-            blend(rest, 1.0, rest, tied[times], greatest, models)
-            times += 1
-    return tied[:times], sums[:times], rest
+    """By fold and time, d and each model's S / d / exp(m), where m is the greatest predictor at
+    risk; and by fold and model, the sum of d m less the events' predictors."""
+    folds, models, cases = predictors.shape
+    tied, rests = np.zeros((folds, cases + 1)), zero_rows(folds, models)
+    ratios, by_model = np.ones((folds, cases, padded(models))), zero_rows(3, models)
+    current, greatest, running = by_model[0], by_model[1], by_model[2]
+    floor, most_times = spread(-700.0), 0
+    for fold in range(folds):
+        times, rest, empty = 0, rests[fold], True
+        clear(running, models)
+        for i, row in enumerate(orders[fold]):
+            weight, time, event = weights[fold, row], y[fold, row, 0], y[fold, row, 1]
+            if weight > 0.0:
+                for k in range(models):
+                    current[k] = predictors[fold, k, row]
+                for k in range(0, models, LANES):
+                    new = load(current, k)
+                    old = new if empty else load(greatest, k)
+                    top = greater(new, old)
+                    kept = load(running, k) * exponential(greater(old - top, floor))
+                    added = spread(weight) * exponential(greater(new - top, floor))
+                    store(running, k, kept + added)
+                    store(greatest, k, top)
+                tied[fold, times] += weight * event
+                blend(rest, 1.0, rest, -weight * event, current, models)
+                empty = False
+            last_of_its_time = i + 1 == cases or y[fold, orders[fold, i + 1], 0] != time
+            if last_of_its_time and tied[fold, times] > 0.0:
+                scale(ratios[fold, times], 1.0 / tied[fold, times], running, models)
+                blend(rest, 1.0, rest, tied[fold, times], greatest, models)
+                times += 1
+        most_times = max(most_times, times)
+    return tied[:, :most_times], ratios[:, :most_times], rests
 
 
 def held_out_deviances(
     kind: str, predictors: Floats, y: Floats, train: Floats, test: Floats
 ) -> Floats:
-    """Cross-validated deviances for any kind of outcome. All arrays have a first axis of folds."""
+    """Cross-validated deviances for any kind of outcome. All arrays have a first axis of folds.
+
+    A few test rows make too few risk sets by themselves, so for survival it is what they add to
+    the training rows' deviance (Verweij and van Houwelingen), and `predictors` must cover both.
+    """
     if kind == "survival":
-        folds = zip(np.ascontiguousarray(predictors), y, train, test, strict=True)
-        return np.array([added_cox_deviances(*fold) for fold in folds])
+        both, training = (_total_cox_deviances(predictors, y, w) for w in (train + test, train))
+        return np.asarray((both - training) / test.sum(axis=1, keepdims=True))
     return (binomial_deviances if kind == "binary" else squared_errors)(predictors, y, test)

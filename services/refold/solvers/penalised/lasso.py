@@ -175,8 +175,7 @@ def solve(
                 set_outside(screen, column, False)
                 count += 1
                 last_error = np.inf
-                if exact:  # one step will then settle all the columns that enter
-                    continue
+                continue  # the next step can then settle all the columns that enter
         leaving, exact = _take_step(fit, active, count, l1, exact)
         if leaving:
             set_outside(screen, active.columns[leaving], True)
