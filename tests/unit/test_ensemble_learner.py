@@ -12,6 +12,7 @@ from refold.model_selection.learner import Training
 from refold.model_selection.metrics import auc
 from refold.model_selection.splits import assign_folds, split_weights
 from refold.model_selection.targets import TARGETS
+from refold.solvers.linear import logits_of
 
 KINDS = "binary", "continuous", "survival"
 
@@ -81,6 +82,15 @@ def test_a_weight_counts_as_copies_in_one_group(kind):
     assert averaged_nets(copies)[0].coefficients == approx(
         averaged_nets(data)[0].coefficients, abs=3e-3
     )
+
+
+def test_a_clear_signal_is_stretched_to_its_true_log_odds_and_noise_is_left_alone():
+    x, _ = cohort(1500, 40)
+    log_odds, noise = x[:, :4].sum(axis=1), np.random.default_rng(3).logistic(size=1500)
+    model = fit(training("binary", x[:500], (log_odds + noise)[:500])).model
+    assert model.stretch > 1.1
+    assert np.polyfit(logits_of(model.predict(x[500:])), log_odds[500:], 1)[0] == approx(1, abs=0.2)
+    assert fit(training("binary", x[:100], noise[:100])).model.stretch == 1
 
 
 def test_the_threshold_is_learnt_from_outputs_that_never_saw_the_patient():

@@ -13,6 +13,7 @@ TEMPERATURE = 24.0
 _LAMBDAS = 10 ** (-0.2 * np.arange(1, 26))  # as shares of the least that keeps every column out
 _LEAST_LAMBDAS = 7
 _WORTHWHILE_FALL = 1.0  # in the deviance of all cases
+_STRETCHES = np.linspace(1, 2.5, 31)
 _TOLERANCE = 1e-3  # a mean over lambdas has no use for more exact solutions
 
 
@@ -34,6 +35,16 @@ def evidence_weights(data: Training, held_out: Floats) -> Floats:
     """Near equal where the inner folds can hardly tell the candidates apart. They sum to 1."""
     weights = np.exp(-_excess(data, held_out) / TEMPERATURE)
     return np.asarray(weights / weights.sum())
+
+
+def needed_stretch(data: Training, held_out: Floats) -> float:
+    """Averages are timid. This is the least factor for their spread that calibrates them well.
+
+    It is 1 unless the evidence is clear, so that it adds no noise to a weak model.
+    """
+    centre = data.target.null_predictor(data.weights)
+    excess = _excess(data, centre + _STRETCHES[:, None] * (held_out - centre))
+    return float(_STRETCHES[np.argmax(excess <= _WORTHWHILE_FALL)])
 
 
 class Net(NamedTuple):

@@ -13,7 +13,14 @@ import numpy as np
 from pydantic import Field
 
 from refold.arrays import Floats
-from refold.learners.averaging import L1_RATIO, TEMPERATURE, Net, averaged_nets, evidence_weights
+from refold.learners.averaging import (
+    L1_RATIO,
+    TEMPERATURE,
+    Net,
+    averaged_nets,
+    evidence_weights,
+    needed_stretch,
+)
 from refold.learners.forest import RandomForest, as_linear, forest_rows
 from refold.learners.penalised import ElasticNet
 from refold.model_selection.learner import Fit, Learner, Model, Training
@@ -38,16 +45,20 @@ class NetAndTrees:
     coefficients: Floats
     forest: "Forest"
     tree_share: float
+    centre: float  # from which the mean of the members is stretched
+    stretch: float
 
     def predict(self, x: Floats) -> Floats:
         by_net = self.intercept + x @ self.coefficients
         by_trees = as_linear(self.outcome, self.forest, x)
-        return TARGETS[self.outcome].from_linear(by_net + self.tree_share * (by_trees - by_net))
+        return self.output_of(by_net + self.tree_share * (by_trees - by_net))
+
+    def output_of(self, mean: Floats) -> Floats:
+        return TARGETS[self.outcome].from_linear(self.centre + self.stretch * (mean - self.centre))
 
     def to_json(self) -> dict[str, Any]:
-        net = {"intercept": self.intercept, "coefficients": self.coefficients.tolist()}
-        trees = {"tree_share": self.tree_share, "forest": self.forest.to_json()}
-        return {"outcome": self.outcome, **net, **trees}
+        arrays = {"coefficients": self.coefficients.tolist(), "forest": self.forest.to_json()}
+        return vars(self) | arrays
 
 
 def _shares(sizes: Floats) -> Floats:
@@ -95,9 +106,10 @@ class Ensemble(Learner):
         return (
             "The net was averaged over its penalties, and the two members over their shares, with "
             f"weights in proportion to exp(-deviance / {TEMPERATURE:g}) in an inner "
-            f"{inner_folds}-fold cross-validation. The trees grew on bootstraps, and more often "
-            "tried the features that had a large coefficient in the net, or whose square was "
-            "correlated with the outcome."
+            f"{inner_folds}-fold cross-validation. Predictions were spread out where those folds "
+            "showed them to be too timid. The trees grew on bootstraps, and more often tried the "
+            "features that had a large coefficient in the net, or whose square was correlated "
+            "with the outcome."
         )
 
     def seconds(self, rows: int, columns: int, inner_folds: int) -> float:
@@ -112,15 +124,18 @@ class Ensemble(Learner):
         by_net, by_trees = self._held_out(data, inner_nets, rng)
         blends = by_net + _TREE_SHARES[:, None] * (by_trees - by_net)
         weights = evidence_weights(data, blends)
-        share = float(weights @ _TREE_SHARES)
+        share, held_out = float(weights @ _TREE_SHARES), weights @ blends
+        centre, stretch = data.target.null_predictor(data.weights), needed_stretch(data, held_out)
 
         rows, seeds = forest_rows(data, data.weights, False), tree_seeds(rng, self.trees)
         forest = _guided_trees(rows, seeds, net)
-        model = NetAndTrees(data.target.kind, net.intercept, net.coefficients, forest, share)
+        model = NetAndTrees(
+            data.target.kind, net.intercept, net.coefficients, forest, share, centre, stretch
+        )
         importances = np.maximum(rows.importances(forest, seeds), 0)
         effects = (1 - share) * _shares(np.abs(net.standardised)) + share * _shares(importances)
         # Trees know their own rows by heart, so thresholds and baselines come from inner folds.
-        return Fit(model, effects, held_out=data.target.from_linear(weights @ blends))
+        return Fit(model, effects, held_out=model.output_of(held_out))
 
     def _held_out(self, data: Training, nets: list[Net], rng: np.random.Generator) -> Floats:
         """Both members' linear predictors. The inner folds share out half of `trees`."""
@@ -139,9 +154,9 @@ class Ensemble(Learner):
     def load(cls, saved: dict[str, Any]) -> Model:
         from refold.solvers.forest import Forest
 
-        net = saved["intercept"], np.array(saved["coefficients"], float)
+        coefficients, forest = np.array(saved["coefficients"], float), saved["forest"]
         return NetAndTrees(
-            saved["outcome"], *net, Forest.from_json(saved["forest"]), saved["tree_share"]
+            **saved | {"coefficients": coefficients, "forest": Forest.from_json(forest)}
         )
 
     @classmethod
