@@ -54,7 +54,8 @@ class NetAndTrees:
         return self.output_of(by_net + self.tree_share * (by_trees - by_net))
 
     def output_of(self, mean: Floats) -> Floats:
-        return TARGETS[self.outcome].from_linear(self.centre + self.stretch * (mean - self.centre))
+        stretched = self.centre + self.stretch * (mean - self.centre)
+        return np.asarray(TARGETS[self.outcome].from_linear(stretched))
 
     def to_json(self) -> dict[str, Any]:
         arrays = {"coefficients": self.coefficients.tolist(), "forest": self.forest.to_json()}
@@ -154,10 +155,9 @@ class Ensemble(Learner):
     def load(cls, saved: dict[str, Any]) -> Model:
         from refold.solvers.forest import Forest
 
-        coefficients, forest = np.array(saved["coefficients"], float), saved["forest"]
-        return NetAndTrees(
-            **saved | {"coefficients": coefficients, "forest": Forest.from_json(forest)}
-        )
+        fields = {**saved, "coefficients": np.array(saved["coefficients"], float)}
+        fields["forest"] = Forest.from_json(saved["forest"])
+        return NetAndTrees(**fields)
 
     @classmethod
     def inputs_in_use(cls, saved: dict[str, Any], count: int) -> list[int]:
