@@ -94,7 +94,11 @@ class FittedPipeline:
 
     def apparent(self) -> Scored:
         """Its predictions for all the cases that it was given."""
-        return Scored.in_one_fold(self.training.target, self._read(self.training.x))
+        return Scored.in_one_fold(self.training.target, dict(self._for_all_cases))
+
+    @cached_property
+    def _for_all_cases(self) -> Predictions:
+        return self._read(self.training.x)
 
     def shared_effects(self) -> Floats:
         """Standardised coefficients or importances by column, where a copy has its original's."""

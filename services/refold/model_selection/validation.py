@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from refold.arrays import Bools, Floats, Ints
+from refold.mapping import release
 from refold.model_selection.cases import Cases
 from refold.model_selection.centres import CENTRE, permutation_within
 from refold.model_selection.intervals import mean_of
@@ -133,6 +134,7 @@ class Validation:
         fitted = self.pipeline.fit(self.cases, np.ones(len(self.cases)), rng)
         width = self.cases.x.shape[1]
         settled = [t.settled(width) if isinstance(t, Fills) else t for t in fitted.transforms]
+        release(self.cases.x)
         return replace(fitted, transforms=settled)
 
     def on_columns(self, columns: Bools) -> "Validation":
