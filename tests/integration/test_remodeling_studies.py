@@ -1,4 +1,5 @@
 import json
+from mmap import mmap
 
 import numpy as np
 import pandas as pd
@@ -95,7 +96,7 @@ def test_matrices_give_the_librarys_results_and_predictions(folder):
     sets = load(job.folder).feature_sets
     gram = sets["pca"].space.gram
     assert gram is sets["modes"].space.gram
-    assert isinstance(gram.shapes.base, np.memmap) and isinstance(gram.products.base, np.memmap)
+    assert isinstance(gram.shapes.base, mmap) and isinstance(gram.products.base, mmap)
 
 
 def test_meshes_in_scanner_coordinates_are_aligned_and_strangers_are_named(folder):
