@@ -13,16 +13,16 @@ from typing import Any, cast
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
+
+from refold.compiled import LANE_NUMBER, call_llvm, repeated, vector_address
 
 LANES = 16
 
 Lanes = Any
 
 _CACHE_LINE = 64
-_INDEX = ir.IntType(32)
 
 
 def lane_rows(count: int, dtype: type[np.generic], make: Any = np.zeros) -> NDArray[Any]:
@@ -81,7 +81,7 @@ def append(_: Any, array: Any, length: Any, lanes: Any, chosen: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         every = _as_lanes(context, builder, values[2], lanes, array.dtype)
         arguments = every, values[3], every.type(ir.Undefined)
-        packed = _call(builder, "experimental.vector.compress", *arguments)
+        packed = call_llvm(builder, "experimental.vector.compress", *arguments)
         builder.store(packed, _address(context, builder, signature, values), align=1)
         bits = builder.zext(builder.bitcast(values[3], ir.IntType(LANES)), values[1].type)
         return builder.add(values[1], builder.ctpop(bits))
@@ -122,7 +122,7 @@ def look_up(_: Any, table: Any, indices: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         data = context.make_array(table)(context, builder, values[0]).data
         lanes = context.get_value_type(found)(ir.Undefined)
-        for lane in map(_INDEX, range(LANES)):
+        for lane in map(LANE_NUMBER, range(LANES)):
             index = builder.zext(builder.extract_element(values[1], lane), ir.IntType(64))
             lanes = builder.insert_element(lanes, builder.load(builder.gep(data, [index])), lane)
         return lanes
@@ -142,14 +142,16 @@ def where(_: Any, flags: Any, if_set: Any, otherwise: Any) -> Any:
 @_operation
 def greater(_: Any, first: Any, second: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _call(builder, "maxnum" if first.dtype in types.real_domain else "umax", *values)
+        return call_llvm(builder, "maxnum" if first.dtype in types.real_domain else "umax", *values)
 
     return first(first, first), emit
 
 
 @_operation
 def root(_: Any, lanes: Any) -> Any:
-    return lanes(lanes), lambda context, builder, signature, values: _call(builder, "sqrt", *values)
+    return lanes(lanes), lambda context, builder, signature, values: call_llvm(
+        builder, "sqrt", *values
+    )
 
 
 @_operation
@@ -165,10 +167,8 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     array, index = signature.args[0], values[1]
     if array.layout != "C":
         raise TypeError(f"Lanes need a contiguous array, not {array}.")
-    data = context.make_array(array)(context, builder, values[0]).data
     start = builder.mul(index, index.type(LANES)) if array.ndim > 1 else index
-    lanes = context.get_value_type(_LanesOf(array.dtype))
-    return builder.bitcast(builder.gep(data, [start]), lanes.as_pointer())
+    return vector_address(context, builder, array, values[0], start, LANES)
 
 
 def _as_lanes(context: Any, builder: Any, value: Any, kind: Any, dtype: Any) -> Any:
@@ -176,16 +176,7 @@ def _as_lanes(context: Any, builder: Any, value: Any, kind: Any, dtype: Any) -> 
         if kind.dtype != dtype:
             raise TypeError(f"{kind} was given where lanes of {dtype} are needed.")
         return value
-    blank = context.get_value_type(_LanesOf(dtype))(ir.Undefined)
-    first = builder.insert_element(blank, context.cast(builder, value, kind, dtype), _INDEX(0))
-    return builder.shuffle_vector(first, blank, ir.VectorType(_INDEX, LANES)([0] * LANES))
-
-
-def _call(builder: Any, name: str, *values: Any) -> Any:
-    result = values[0].type
-    kind = ir.FunctionType(result, [value.type for value in values])
-    symbol = f"llvm.{name}.v{LANES}{result.element.intrinsic_name}"
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, symbol), values)
+    return repeated(builder, context.cast(builder, value, kind, dtype), LANES)
 
 
 def _define_operator(function: Any, instruction: str, is_comparison: bool = False) -> None:

@@ -10,7 +10,7 @@ be loaded, stored, added, multiplied, paired and compared with zero.
 """
 
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from refold.arrays import AnyFloats, Floats
+from refold.compiled import LANE_NUMBER, call_llvm, folded, repeated, shuffled, vector_address
 
 LANES = 8
 
@@ -131,16 +132,8 @@ def _define_binary(function: Any, emit: Callable[..., Any]) -> None:
     )
 
 
-def _shuffled(builder: Any, first: Any, second: Any, lane_numbers: Iterable[int]) -> Any:
-    numbers = list(lane_numbers)
-    mask = ir.VectorType(ir.IntType(32), len(numbers))(numbers)
-    return builder.shuffle_vector(first, second, mask)
-
-
 def _address(context: Any, builder: Any, signature: Any, values: Any, count: int) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, values[0]).data
-    vector = ir.VectorType(data.type.pointee, count)
-    return builder.bitcast(builder.gep(data, [values[1]]), vector.as_pointer())
+    return vector_address(context, builder, signature.args[0], values[0], values[1], count)
 
 
 def _emit_load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -152,19 +145,18 @@ def _emit_load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 
 def _emit_store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    block, address = values[2], _address(context, builder, signature, values, values[2].type.count)
-    if block.type != address.type.pointee:
+    block, place = values[2], _address(context, builder, signature, values, values[2].type.count)
+    if block.type != place.type.pointee:
         convert = builder.fptrunc if block.type == _DOUBLES else builder.fpext
-        block = convert(block, address.type.pointee)
-    builder.store(block, address, align=4)
+        block = convert(block, place.type.pointee)
+    builder.store(block, place, align=4)
     return context.get_dummy_value()
 
 
 def _emit_spread(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     vector, value = _VECTOR_OF[signature.return_type], values[-1]
     value = value if value.type == vector.element else builder.fptrunc(value, vector.element)
-    first = builder.insert_element(vector(ir.Undefined), value, ir.IntType(32)(0))
-    return _shuffled(builder, first, first, [0] * vector.count)
+    return repeated(builder, value, vector.count)
 
 
 def _emit_lanes(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -174,7 +166,7 @@ def _emit_lanes(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 def _emit_as_doubles(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     if (block := values[0]).type == _DOUBLES:
         return block
-    halves = (_shuffled(builder, block, block, range(start, 2 * LANES, 2)) for start in (0, 1))
+    halves = (shuffled(builder, block, block, range(start, 2 * LANES, 2)) for start in (0, 1))
     return builder.fpext(builder.fadd(*halves), _DOUBLES)
 
 
@@ -184,7 +176,7 @@ def _emit_greater(builder: Any, first: Any, second: Any) -> Any:
 
 def _emit_paired(builder: Any, first: Any, second: Any) -> Any:
     numbers = (range(start, 2 * first.type.count, 2) for start in (0, 1))
-    return builder.fadd(*(_shuffled(builder, first, second, each) for each in numbers))
+    return builder.fadd(*(shuffled(builder, first, second, each) for each in numbers))
 
 
 def _emit_positives(builder: Any, block: Any) -> Any:
@@ -200,23 +192,13 @@ def _emit_power_of_two(builder: Any, block: Any) -> Any:
 
 
 def _folding(merge: Callable[..., Any]) -> Callable[..., Any]:
-    def emit(builder: Any, block: Any) -> Any:
-        for distance in (4, 2, 1):
-            partners = (lane ^ distance for lane in range(LANES))
-            block = merge(builder, block, _shuffled(builder, block, block, partners))
-        return builder.extract_element(block, ir.IntType(32)(0))
-
-    return emit
+    return lambda builder, block: builder.extract_element(
+        folded(builder, merge, block), LANE_NUMBER(0)
+    )
 
 
 def _llvm_function(name: str) -> Callable[..., Any]:
-    def emit(builder: Any, block: Any) -> Any:
-        kind = ir.FunctionType(block.type, [block.type])
-        full_name = f"llvm.{name}.v{block.type.count}{block.type.element.intrinsic_name}"
-        function = cgutils.get_or_insert_function(builder.module, kind, full_name)
-        return builder.call(function, [block])
-
-    return emit
+    return lambda builder, block: call_llvm(builder, name, block)
 
 
 _define(lanes, lambda array: types.int64, (types.Array,), _emit_lanes)
