@@ -109,3 +109,12 @@ def test_the_least_tables_give_a_model_that_loads_as_it_was_saved(kind, shape):
     loaded = Ensemble.load(json.loads(json.dumps(model.to_json(), allow_nan=False)))
     assert np.isfinite(model.predict(x)).all()
     assert loaded.predict(x) == approx(model.predict(x))
+
+
+@pytest.mark.parametrize("unit", [2.0**-20, 2.0**20])
+def test_the_unit_of_a_column_with_two_values_changes_nothing(unit):
+    x, noise = cohort()
+    x[:, 0] = x[:, 0] > 0.6
+    y, other = 2 * x[:, 0] + noise, x * np.append(unit, np.ones(29))
+    expected = fit(training("continuous", x, y)).model.predict(x)
+    assert fit(training("continuous", other, y)).model.predict(other) == approx(expected)

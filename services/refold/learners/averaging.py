@@ -1,11 +1,12 @@
 """Averaging over candidate models, where a small cohort cannot tell which one is best."""
 
-from typing import NamedTuple
+from itertools import pairwise
 
 import numpy as np
 
 from refold.arrays import Floats
 from refold.model_selection.learner import Training
+from refold.solvers.linear import LinearFit
 
 L1_RATIO = 0.2
 # Akaike's weights halve a deviance. That all but picks one model, whose luck then differs by fold.
@@ -47,41 +48,28 @@ def needed_stretch(data: Training, held_out: Floats) -> float:
     return float(_STRETCHES[np.argmax(excess <= _WORTHWHILE_FALL)])
 
 
-class Net(NamedTuple):
-    intercept: float
-    coefficients: Floats
-    standardised: Floats
-
-
-def averaged_nets(data: Training) -> list[Net]:
+def averaged_nets(data: Training) -> list[LinearFit]:
     """An elastic net averaged over lambda: of all the training rows, then of each usable split's.
 
     The path ends where a further lambda no longer lowers the held-out deviance.
     """
-    from refold.solvers.penalised.design import standardise
-    from refold.solvers.penalised.path import lambda_sequence, predict_along_paths
+    from refold.solvers.penalised.design import as_matrix, standardise
+    from refold.solvers.penalised.path import as_linear_fit, continue_paths, lambda_sequence
 
     splits, (rows, columns) = list(data.usable_splits()), data.x.shape
     trains = np.array([data.weights, *(train for train, _ in splits)])
     scaled = standardise(data.x, data.y, trains, data.target.kind)
     lambdas = _LAMBDAS * lambda_sequence(scaled, L1_RATIO, data.weights.sum())[0]
-    latest, no_rows = np.zeros((len(trains), 1 + columns)), np.zeros((len(trains), 0), np.int64)
-    tests = [(tested := test > 0, data.x[tested]) for _, test in splits]
-    paths, held_out = [], np.zeros((len(lambdas), rows))
-
-    def nets_of(solutions: Floats) -> list[Net]:
-        standardised = solutions[:, 1:] * scaled.outcome_scales[:, None]
-        coefficients = standardised * scaled.inverse_scales
-        intercepts = solutions[:, 0] * scaled.outcome_scales + scaled.outcome_centres
-        intercepts -= (coefficients * scaled.centres).sum(axis=1)
-        return list(map(Net, intercepts.tolist(), coefficients, standardised))
-
-    for at in range(len(lambdas)):
-        predict_along_paths(scaled, lambdas[[at]], L1_RATIO, _TOLERANCE, no_rows, latest)
-        paths.append(latest.copy())
-        for net, (tested, x) in zip(nets_of(latest)[1:], tests, strict=True):
-            held_out[at, tested] = net.intercept + x @ net.coefficients
-        so_far = held_out[: len(paths)]
-        if len(paths) >= _LEAST_LAMBDAS and _excess(data, so_far)[:-1].min() < _WORTHWHILE_FALL:
+    tests = [np.flatnonzero(test) for _, test in splits]
+    designs = [as_matrix(scaled.columns(fold, test)) for fold, test in enumerate(tests, 1)]
+    latest, held_out = np.zeros((len(trains), 1 + columns)), np.zeros((len(lambdas), rows))
+    stages = []
+    for start, stop in pairwise([0, *range(_LEAST_LAMBDAS, len(lambdas) + 1)]):
+        stages.append(continue_paths(scaled, lambdas[start:stop], L1_RATIO, _TOLERANCE, latest))
+        for path, test, design in zip(stages[-1][1:], tests, designs, strict=True):
+            held_out[start:stop, test] = path @ design[:, : len(test)]
+        if _excess(data, held_out[:stop])[:-1].min() < _WORTHWHILE_FALL:
             break
-    return nets_of(np.tensordot(evidence_weights(data, so_far), paths, 1))
+    weights = evidence_weights(data, held_out[:stop])
+    penalty, means = float(weights @ lambdas[:stop]), weights @ np.concatenate(stages, axis=1)
+    return [as_linear_fit(scaled, fold, penalty, mean) for fold, mean in enumerate(means)]

@@ -16,7 +16,6 @@ from refold.arrays import Floats
 from refold.learners.averaging import (
     L1_RATIO,
     TEMPERATURE,
-    Net,
     averaged_nets,
     evidence_weights,
     needed_stretch,
@@ -26,6 +25,7 @@ from refold.learners.penalised import ElasticNet
 from refold.model_selection.learner import Fit, Learner, Model, Training
 from refold.model_selection.targets import TARGETS
 from refold.model_selection.targets.base import Target
+from refold.solvers.linear import LinearFit
 
 if TYPE_CHECKING:
     from refold.solvers.forest import Forest, ForestRows
@@ -72,13 +72,18 @@ def _bends(rows: "ForestRows") -> Floats:
     It is in proportion to the fourth power of the outcome's correlation with the column's square.
     """
     shares = _shares(rows.data.weights)
-    squares = (rows.x - shares @ rows.x) ** 2
-    squares -= shares @ squares
+    squares = rows.x - shares @ rows.x
+    squares *= squares  # in place, since a large table is slow to allocate
+    squares -= (means := shares @ squares)
     covariances = (shares * (rows.truths - shares @ rows.truths)) @ squares
-    return np.asarray((covariances**2 / np.maximum(shares @ squares**2, 1e-12)) ** 2)
+    variances = shares @ np.square(squares, out=squares)
+    # Two values that are equally common have one square, up to rounding.
+    return np.asarray(
+        (covariances**2 / np.where(variances > 1e-12 * means**2, variances, np.inf)) ** 2
+    )
 
 
-def _guided_trees(rows: "ForestRows", seeds: "Words", net: Net) -> "Forest":
+def _guided_trees(rows: "ForestRows", seeds: "Words", net: LinearFit) -> "Forest":
     width = len(net.standardised)
     favour = _BY_COEFFICIENT * _shares(np.abs(net.standardised)) + _BY_BEND * _shares(_bends(rows))
     candidates = np.repeat(np.arange(width), 1 + np.round(width * favour).astype(int))
@@ -138,7 +143,7 @@ class Ensemble(Learner):
         # Trees know their own rows by heart, so thresholds and baselines come from inner folds.
         return Fit(model, effects, held_out=model.output_of(held_out))
 
-    def _held_out(self, data: Training, nets: list[Net], rng: np.random.Generator) -> Floats:
+    def _held_out(self, data: Training, nets: list[LinearFit], rng: np.random.Generator) -> Floats:
         """Both members' linear predictors. The inner folds share out half of `trees`."""
         from refold.solvers.forest import tree_seeds
 
@@ -147,7 +152,7 @@ class Ensemble(Learner):
         for net, (train, test) in zip(nets, data.usable_splits(), strict=True):
             forest = _guided_trees(forest_rows(data, train, False), tree_seeds(rng, trees), net)
             x = data.x[test > 0]
-            found[0, test > 0] = net.intercept + x @ net.coefficients
+            found[0, test > 0] = net.linear_predictor(x)
             found[1, test > 0] = as_linear(data.target.kind, forest, x)
         return found
 

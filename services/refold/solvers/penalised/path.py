@@ -50,9 +50,21 @@ def solve_path(
         path = _ridge_path(data, 0, lambdas, tolerances)
     else:
         path = _lasso_path(data, lambdas, l1_ratio, tolerances)
+    return _in_outcome_units(data, 0, path)
+
+
+def continue_paths(
+    data: Standardised, lambdas: Floats, l1_ratio: float, tolerance: float, solutions: Floats
+) -> list[Floats]:
+    """Each fold's `solve_path` of a lasso or elastic net, going on from its row of `solutions`."""
+    paths = _lasso_paths(data, lambdas, l1_ratio, np.full(len(lambdas), tolerance), solutions)
+    return [_in_outcome_units(data, fold, path) for fold, path in enumerate(paths)]
+
+
+def _in_outcome_units(data: Standardised, fold: int, path: Floats) -> Floats:
     if isinstance(data.outcomes, ContinuousOutcomes):
-        path *= data.outcome_scales[0]
-        path[:, 0] += data.outcome_centres[0]
+        path *= data.outcome_scales[fold]
+        path[:, 0] += data.outcome_centres[fold]
     return path
 
 
@@ -87,13 +99,20 @@ def predict_along_paths(
 
 def _lasso_path(data: Standardised, lambdas: Floats, l1_ratio: float, tolerances: Floats) -> Floats:
     """For the standardised outcome."""
-    shape = 1, len(lambdas), data.x.shape[1] + 1
-    start, paths = np.zeros(shape[::2]), np.zeros(shape)
-    no_rows, no_predictors = np.zeros((1, 0), np.int64), np.zeros((*shape[:2], 0))
+    start = np.zeros((1, data.x.shape[1] + 1))
+    return np.asarray(_lasso_paths(data, lambdas, l1_ratio, tolerances, start)[0])
+
+
+def _lasso_paths(
+    data: Standardised, lambdas: Floats, l1_ratio: float, tolerances: Floats, solutions: Floats
+) -> Floats:
+    folds, size = solutions.shape
+    paths = np.zeros((folds, len(lambdas), size))
+    no_rows, no_predictors = np.zeros((folds, 0), np.int64), np.zeros((folds, len(lambdas), 0))
     _require_solved(
-        lasso_paths(data, lambdas, l1_ratio, tolerances, start, no_rows, paths, no_predictors)
+        lasso_paths(data, lambdas, l1_ratio, tolerances, solutions, no_rows, paths, no_predictors)
     )
-    return np.asarray(paths[0])
+    return paths
 
 
 def _ridge_path(data: Standardised, fold: int, lambdas: Floats, tolerances: Floats) -> Floats:
@@ -153,6 +172,11 @@ def fit_last(data: Standardised, lambdas: Floats, l1_ratio: float) -> LinearFit:
     tolerances = np.full(len(lambdas), TOLERANCE)
     tolerances[-1] = _FINAL_TOLERANCE
     solution = solve_path(data, lambdas, l1_ratio, tolerances)[-1].copy()
-    coefficients = solution[1:] * data.inverse_scales[0]
-    intercept = float(solution[0] - coefficients @ data.centres[0])
-    return LinearFit(float(lambdas[-1]), intercept, coefficients, solution[1:])
+    return as_linear_fit(data, 0, float(lambdas[-1]), solution)
+
+
+def as_linear_fit(data: Standardised, fold: int, penalty: float, solution: Floats) -> LinearFit:
+    """From a row of a path."""
+    coefficients = solution[1:] * data.inverse_scales[fold]
+    intercept = float(solution[0] - coefficients @ data.centres[fold])
+    return LinearFit(penalty, intercept, coefficients, solution[1:])
