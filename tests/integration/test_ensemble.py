@@ -4,6 +4,7 @@ import pytest
 from pytest import approx
 from sklearn.ensemble import ExtraTreesClassifier
 
+from refold.errors import InputError
 from refold.solvers.forest import ForestRows, tree_seeds
 from refold_client import load_model, run
 from studies import small_cohort, write_study
@@ -42,3 +43,15 @@ def test_the_ensemble_finds_a_long_tailed_predictor_and_can_be_saved(tmp_path, k
     job.save_model("lasso", tmp_path / "model.refold", with_cases=kind == "continuous")
     from_file = load_model(tmp_path / "model.refold").predict(frame[:5])
     pd.testing.assert_frame_equal(from_file, job.predict("lasso", frame[:5]))
+
+
+def test_trees_that_hold_the_outcomes_of_patients_with_many_rows_are_not_saved(tmp_path):
+    frame, patients = small_cohort(90).drop(columns="site"), np.arange(90) // 6
+    rng = np.random.default_rng(1)
+    frame = frame.assign(patient=patients, event=rng.normal(50, 9, 15)[patients])
+    frame["x0"] += 5 * rng.normal(size=15)[patients]
+    cohort = 'type = "continuous"\ngroup = "patient"'
+    study = write_study(tmp_path, frame, cohort=cohort, model=ENSEMBLE)
+    job = run(study, store=tmp_path / "store", workers=1, quiet=True)
+    with pytest.raises(InputError, match="--with-cases"):
+        job.save_model("lasso", tmp_path / "model.refold")

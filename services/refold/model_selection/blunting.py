@@ -59,9 +59,10 @@ def _decimals_in(saved: Any) -> Iterator[float]:
             yield from _decimals_in(each)
 
 
-def holds_rare_value(saved: Any, values: Floats) -> bool:
-    """Whether this JSON has one of the values that few cases share, as a tree's leaf may."""
-    distinct, counts = np.unique(values, return_counts=True)
+def holds_rare_value(saved: Any, values: Floats, groups: Ints) -> bool:
+    """Whether this JSON has one of the values that few groups share, as a tree's leaf may."""
+    once_by_group = np.unique(np.column_stack([values, groups]), axis=0)[:, 0]
+    distinct, counts = np.unique(once_by_group, return_counts=True)
     numbers = np.fromiter(_decimals_in(saved), float)
     # Single precision forgives the rounding of a weighted mean.
     return bool(np.isin(numbers.astype("f4"), distinct[counts < CROWD].astype("f4")).any())

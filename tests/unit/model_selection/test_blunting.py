@@ -26,5 +26,7 @@ def test_values_that_many_cases_share_are_kept():
 
 def test_a_leaf_that_is_one_case_is_found():
     outcomes = np.array([0.1, 0.7, 2.3] + [5.0] * 5)
-    assert holds_rare_value({"trees": [{"values": [0.4, 0.1 * 7 / 7 + 1e-16]}]}, outcomes)
-    assert not holds_rare_value({"trees": [{"values": [0.4, 5.0]}]}, outcomes)
+    assert holds_rare_value(
+        {"trees": [{"values": [0.4, 0.1 * 7 / 7 + 1e-16]}]}, outcomes, np.arange(8)
+    )
+    assert not holds_rare_value({"trees": [{"values": [0.4, 5.0]}]}, outcomes, np.arange(8))

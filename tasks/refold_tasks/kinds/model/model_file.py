@@ -56,8 +56,9 @@ def _renamed(value: Any, names: Mapping[str, str]) -> Any:
 
 def _holds_cases(model: ModelSetup, saved: SavedModel) -> bool:
     own, outcomes = saved.saved.get(model.settings.model), model.target.values[model.present]
+    groups = model.cohort_groups[model.present]
     return saved.holds_cases or (
-        model.target.kind == "continuous" and holds_rare_value(own, outcomes)
+        model.target.kind == "continuous" and holds_rare_value(own, outcomes, groups)
     )
 
 
