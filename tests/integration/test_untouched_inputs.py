@@ -1,8 +1,11 @@
 """Files that are known to be unchanged are not read again, and every change is still noticed."""
 
 import os
+import shutil
 import time
+from types import SimpleNamespace
 
+import numpy as np
 import pydicom
 import pytest
 
@@ -12,6 +15,7 @@ from refold.io.dicom import contents
 from refold.io.images.files import image_files
 from refold.synthetic.ntcp import write_ntcp_cohort
 from refold_tasks.kinds.dvh import step as dvh_step
+from refold_tasks.runtime import creation, findings
 from refold_tasks.runtime.creation import create, load, prepare
 from refold_tasks.store.faults import SetupFault
 from refold_tasks.study import inputs
@@ -39,6 +43,13 @@ def slices(study, patient="P001"):
     return [file for file in files if pydicom.dcmread(file).Modality == "CT"]
 
 
+def change_unit(study, patient):
+    for file in slices(study, patient):
+        dataset = pydicom.dcmread(file)
+        dataset.RescaleType = "MGML"
+        dataset.save_as(file)
+
+
 def overwrite_in_secret(file):
     """The size, the place on disk and the time of modification stay."""
     before = file.stat()
@@ -63,6 +74,22 @@ def first_unit(study):
 def test_a_file_that_was_just_written_is_judged_by_its_content(tmp_path):
     (file := tmp_path / "image.nii").write_bytes(b"voxels")
     assert not Input.at(file, image_files).is_untouched(file, image_files)
+
+
+def test_a_file_system_with_no_true_ctime_gives_no_stamp(tmp_path, settled, monkeypatch):
+    """On exFAT or SSHFS, `cp -p` over a file can leave all that `stat` shows as it was."""
+    (file := tmp_path / "image.nii").write_bytes(b"voxels")
+    os.utime(file, (10**9, 10**9))
+    assert Input.at(file, image_files).stamp
+
+    def without_ctime(path, **options):
+        state = os.stat(path, **options)  # noqa: PTH116
+        return os.stat_result(state, dict.fromkeys(["st_mtime_ns", "st_ctime_ns"], 10**18))
+
+    monkeypatch.setattr(type(file), "stat", without_ctime)
+    found = Input.at(file, image_files)
+    assert found.sha256
+    assert not found.is_untouched(file, image_files)
 
 
 @pytest.mark.parametrize(
@@ -130,15 +157,56 @@ def test_a_worker_plans_a_sweep_from_what_the_client_found(study, monkeypatch):
 
 def test_the_next_run_refuses_a_unit_that_has_changed(study):
     create(study, study.parent / "store")
-    for file in slices(study, "P002"):
-        dataset = pydicom.dcmread(file)
-        dataset.RescaleType = "MGML"
-        dataset.save_as(file)
+    change_unit(study, "P002")
     with pytest.raises(InputError, match=r"do not compare.*CT in MGML"):
         prepare(study, study.parent / "store")
 
 
-@pytest.mark.parametrize("damage", [lambda text: text[:20], lambda t: t.replace("HU", "XX", 1)])
+def test_what_is_found_while_a_folder_is_swapped_is_not_kept(study, monkeypatch):
+    folder, aside = next(study.parent.rglob("P001")), study.parent / "aside"
+    study.write_text(COHORT + CT + 'unit = "any"\n')
+    find_case_inputs = creation.find_case_inputs
+
+    def swapping_after(*given):
+        find_case_inputs(*given)
+        shutil.copytree(folder.rename(aside), folder)
+        change_unit(study, "P001")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(creation, "find_case_inputs", swapping_after)
+        create(study, study.parent / "store")
+    shutil.rmtree(folder)
+    aside.rename(folder)
+    step = prepare(study, study.parent / "store").feature_sets["ct"]
+    assert step.image_quantities["P001"].unit == "HU"
+
+
+def test_another_version_of_a_plug_in_looks_again(study, monkeypatch):
+    create(study, study.parent / "store")
+    monkeypatch.setattr(findings, "outside_versions", lambda study: {"kind": "2"})
+    monkeypatch.setattr(dvh_step, "plan_files", lambda **_: SimpleNamespace(dose_type="effective"))
+    step = prepare(study, study.parent / "store").feature_sets["dvh"]
+    assert list(step._by_dose_type()) == ["effective"]
+
+
+def test_new_cases_take_the_studys_own_results_if_their_unit_fits(study, monkeypatch):
+    step = prepare(study, study.parent / "store").feature_sets["ct"]
+    first = step.compute((0, None))
+
+    def predicted(unit):
+        monkeypatch.setattr(type(step), "learnt", {"images": {"modality": "CT", "unit": unit}})
+        return step.twin(step.job).compute(step.units_of_new_cases(step.job)[0])
+
+    assert "The image is CT in HU" in predicted("MGML")["error"]
+    forbid(monkeypatch, type(step), "extract")
+    np.testing.assert_array_equal(predicted("HU")["values"], first["values"])
+    assert "picture" in first
+    assert "picture" not in predicted("HU")
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda text: text[:20], lambda t: t.replace("HU", "XX", 1), lambda t: "[" * 10**5]
+)
 def test_damaged_findings_are_found_again(study, damage):
     first = create(study, study.parent / "store").id
     (file,) = study.parent.glob("store/headers/*.json")

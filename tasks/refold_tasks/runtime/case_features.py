@@ -170,9 +170,13 @@ class CaseFeatures(FeatureSet[S]):
             [type(self).__name__, look.__name__, self.header_settings()],
             [self.job.study_inputs[name].sha256 for name in self.settings.study_files()],
             {role: (found.sha256, found.stamp) for role, found in case.inputs.items()},
+            case.numbers,
         ]
-        lasts = all(found.stamp for found in case.inputs.values())
-        return self.job.findings.answer(question, lambda: look(case), lasts=lasts)
+        return self.job.findings.answer(
+            question,
+            lambda: look(case),
+            lasts=lambda: all(map(self._is_untouched, case.inputs.values())),
+        )
 
     def header_settings(self) -> Any:
         """JSON for the settings on which a result of `from_headers` may depend."""
@@ -269,11 +273,13 @@ class CaseFeatures(FeatureSet[S]):
                 raise
         return result
 
+    def _is_untouched(self, found: Input) -> bool:
+        return found.is_untouched(self.job.locate(found), self.files)
+
     def _check_unchanged(self, found: Input) -> None:
-        path = self.job.locate(found)
-        if found.is_untouched(path, self.files):
+        if self._is_untouched(found):
             return
-        now = Input.at(path, self.files)
+        now = Input.at(path := self.job.locate(found), self.files)
         if now.sha256 == found.sha256:
             return
         self.check_visible()

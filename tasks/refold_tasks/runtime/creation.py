@@ -73,8 +73,8 @@ def _prepared(source: Source, store: StoreLocation) -> Job:
     table = open_table(table_path, study.cohort)
     cohort = read_cohort(table, study.cohort, study.has_one_table)
     test = read_test_rows(table, study.cohort, cohort)
-    job = Job(study, cohort, open_store(store), data_root(), test=test)
-    job.findings = Findings(job.store, study.name)
+    store = open_store(store)
+    job = Job(study, cohort, store, data_root(), Findings(store, study), test=test)
     for written in (study.cohort.table, *named):
         found = job.study_inputs[written] = Input.at(source.locate(written))
         if found.error:
@@ -209,11 +209,11 @@ def restore(folder: JobFolder, record: dict[str, Any]) -> Job:
         stored("cohort.json"),
         folder.store,
         root,
+        Findings(folder.store, study),
         **inputs,
         id=folder.id,
         draft=folder.draft,
         renamed=folder.renamed,
         test=stored("test.json") if study.cohort.test else None,
-        findings=Findings(folder.store, study.name),
     )
     return job

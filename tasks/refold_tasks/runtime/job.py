@@ -29,6 +29,7 @@ class Job:
     cohort: Cohort
     store: Store
     data_root: Path | None
+    findings: Findings
     study_inputs: dict[str, Input] = field(default_factory=dict)  # by the path as written
     case_inputs: dict[str, Input] = field(default_factory=dict)  # by `CaseFeatures.input_key`
     id: str = ""  # known once the inputs have been read
@@ -38,7 +39,6 @@ class Job:
     is_test: bool = False  # `cohort` is those rows, and so the study's own files hold its cases
     learnt: dict[str, Any] | None = None  # by stage, where a model's file stands in for results
     extracted: dict[str, list[Arrays]] = field(default_factory=dict)  # of new cases, by stage
-    findings: Findings = field(default_factory=Findings)
 
     def with_cases(self, cohort: Cohort) -> "Job":
         """For new cases. Their problems are a list of its own, which steps add to."""

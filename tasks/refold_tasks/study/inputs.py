@@ -68,7 +68,7 @@ def data_root() -> Path | None:
 class Input:
     path: str  # relative to `under` where that is set
     under: str | None  # "data" for REFOLD_DATA, or "job" for the job's folder
-    sha256: str | None  # None where the file could not be read
+    sha256: str | None  # for a case, of its files' BLAKE3 hashes. None where one is unreadable
     error: str | None = None
     file_count: int = 0
     stamp: str | None = None  # of a case's files, where any later write is sure to change it
@@ -88,7 +88,7 @@ class Input:
             stamp = stamp_of(files := _existing(members(local)))
             # Cases are most of the bytes, and BLAKE3 is several times as fast as SHA-256.
             content = digest_of([_hashed(file, blake3()) for file in files])
-            lasting = stamp.digest if stamp.settled and not is_remote(path) else None
+            lasting = stamp.digest if stamp.shows_writes and not is_remote(path) else None
             return cls(*place, content, file_count=len(files), stamp=lasting)
         except InputError as error:
             cause = str(error)

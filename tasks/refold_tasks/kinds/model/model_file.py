@@ -20,6 +20,7 @@ from refold.model_selection.blunting import holds_rare_value
 from refold.model_selection.targets import TARGETS
 from refold_tasks.kinds.model.frozen import FrozenModel
 from refold_tasks.kinds.model.setup import ModelSetup
+from refold_tasks.runtime.findings import Findings
 from refold_tasks.runtime.job import Job
 from refold_tasks.runtime.steps import Step
 from refold_tasks.store.files import plain, write_bytes
@@ -165,7 +166,8 @@ def _model_in(content: Packed, folder: Path) -> ModelSetup:
     target, none = TARGETS[outcome.pop("type")](np.zeros(0), **outcome), np.zeros(0, np.int64)
     cohort = Cohort([], none, None, target, none, 0, [], _no_table)
     store, name = open_store(folder), f"model-{'0' * 12}"
-    job = Job(study, cohort, store, data_root(), id=name, learnt=content["learnt"])
+    findings = Findings(store, study)
+    job = Job(study, cohort, store, data_root(), findings, id=name, learnt=content["learnt"])
     for written in (name for entry in study.entries for name in entry.settings.study_files()):
         if not _BARE_NAME.fullmatch(written):
             raise ValueError("A model's file names no folder.")

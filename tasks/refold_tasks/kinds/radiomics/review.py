@@ -29,6 +29,10 @@ def review_arrays(sweep: Sweep, pictures: bool) -> Arrays:
     return {"facts": json.dumps(facts), **({"picture": sweep.picture} if pictures else {})}
 
 
+def facts_in(result: Arrays) -> dict[str, Any]:
+    return dict(json.loads(str(result.get("facts", "{}"))))
+
+
 def outlying(volumes: Floats) -> Bools:
     """Which volumes are far from the median, on a log scale and by a robust deviation."""
     logs = np.log(volumes)
@@ -46,7 +50,7 @@ def write_review(
     cases = {
         ids[row]: part for row, parts in extracted.items() for part in parts if "facts" in part
     }
-    names, facts = list(cases), [json.loads(str(part["facts"])) for part in cases.values()]
+    names, facts = list(cases), list(map(facts_in, cases.values()))
     keys = dict.fromkeys(key for each in facts for key in each)
     columns = {key: [each.get(key, "") for each in facts] for key in keys}
     volumes = np.array(columns.pop("volume_ml", []), float)

@@ -27,7 +27,7 @@ from refold_tasks.kinds.radiomics.parts import (
     unit_seconds,
 )
 from refold_tasks.kinds.radiomics.repeats import Repeats, repeat_in
-from refold_tasks.kinds.radiomics.review import review_arrays, write_review
+from refold_tasks.kinds.radiomics.review import facts_in, review_arrays, write_review
 from refold_tasks.kinds.radiomics.robustness import check_enough_cases, judge
 from refold_tasks.kinds.radiomics.settings import RadiomicsSet
 from refold_tasks.kinds.radiomics.sweeps import CohortSweep, SweepRows
@@ -44,6 +44,7 @@ _USUAL_VOXELS = 10_000
 
 class RadiomicsFeatures(CaseFeatures[RadiomicsSet]):
     Settings = RadiomicsSet
+    _as_in_study: Self | None = None  # for a twin, the same cases under the study's own settings
 
     @cached_property
     def extractor(self) -> RadiomicsSettings:
@@ -208,7 +209,21 @@ class RadiomicsFeatures(CaseFeatures[RadiomicsSet]):
 
     def twin(self, new: Job) -> Self:
         settings = quantities.for_new_cases(self.settings, self.learnt["images"])
-        return type(self)(new, self.stage, settings)
+        twin = type(self)(new, self.stage, settings)
+        twin._as_in_study = type(self)(new, self.stage, self.settings)
+        return twin
+
+    def kept(self, row: int, part: Part) -> Arrays | None:
+        """The study's own result serves a new case too, if its image is of the right sort."""
+        if (result := super().kept(row, part)) is not None or (study := self._as_in_study) is None:
+            return result
+        if (result := study.kept(row, part)) is None:
+            return None
+        facts = facts_in(result)
+        for key in Quantity._fields:
+            if getattr(self.settings, key) not in (getattr(study.settings, key), facts.get(key)):
+                return None
+        return {key: value for key, value in result.items() if key != "picture"}
 
     def extraction_settings(self) -> Any:
         sweep = self.settings.robustness
