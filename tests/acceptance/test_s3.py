@@ -18,8 +18,10 @@ from acceptance import test_other_stores as contract
 from acceptance.test_lost_work import CASES, MODEL, work_through, write_plans
 from cluster import free_port, kill, until
 from object_server import BUCKET, PROGRAMS, SECRET, ObjectServer, Proxy, aws_variables
+from refold.io import stamps
 from refold.io.images.files import image_files
 from refold.io.images.itk import running_itk
+from refold.synthetic.ntcp import write_ntcp_cohort
 from refold_client import InputError, Job
 from refold_tasks.queue.app import make_app
 from refold_tasks.queue.broker import Broker
@@ -246,3 +248,16 @@ def test_requests_grow_with_the_units_and_not_with_sweeps(
 
     assert 0 < for_cases(14) - for_cases(4) <= 10 * 25  # with the look for each next task
     assert for_sweeps(100) == for_sweeps(100_000)
+
+
+def test_what_headers_showed_is_kept_in_a_bucket(url, tmp_path, monkeypatch):
+    monkeypatch.setattr(stamps, "_CLOCK_STEP_NS", 0)
+    study = write_ntcp_cohort(tmp_path, 2, with_ct=True).with_name("dose.toml")
+    study.write_text(
+        '[cohort]\ntable = "cohort.csv"\n[features.dose]\nkind = "dvh"\nfolder = "folder"\n'
+        'structures.heart = ["Heart", "Coeur"]\n'
+    )
+    first = create(study, url).id
+    monkeypatch.setattr("refold_tasks.kinds.dvh.step.plan_files", None)
+    assert create(study, url).id == first
+    assert [job.id for job in refold_client.list_jobs(store=url)] == [first]
