@@ -53,21 +53,22 @@ def averaged_nets(data: Training) -> list[LinearFit]:
 
     The path ends where a further lambda no longer lowers the held-out deviance.
     """
-    from refold.solvers.penalised.design import as_matrix, standardise
+    from refold.solvers.penalised.design import standardise
     from refold.solvers.penalised.path import as_linear_fit, continue_paths, lambda_sequence
 
     splits, (rows, columns) = list(data.usable_splits()), data.x.shape
     trains = np.array([data.weights, *(train for train, _ in splits)])
     scaled = standardise(data.x, data.y, trains, data.target.kind)
     lambdas = _LAMBDAS * lambda_sequence(scaled, L1_RATIO, data.weights.sum())[0]
-    tests = [np.flatnonzero(test) for _, test in splits]
-    designs = [as_matrix(scaled.columns(fold, test)) for fold, test in enumerate(tests, 1)]
+    tests = [(tested := test > 0, data.x[tested]) for _, test in splits]
     latest, held_out = np.zeros((len(trains), 1 + columns)), np.zeros((len(lambdas), rows))
     stages = []
     for start, stop in pairwise([0, *range(_LEAST_LAMBDAS, len(lambdas) + 1)]):
         stages.append(continue_paths(scaled, lambdas[start:stop], L1_RATIO, _TOLERANCE, latest))
-        for path, test, design in zip(stages[-1][1:], tests, designs, strict=True):
-            held_out[start:stop, test] = path @ design[:, : len(test)]
+        for fold, (tested, x) in enumerate(tests, 1):
+            for at, solution in enumerate(stages[-1][fold], start):
+                net = as_linear_fit(scaled, fold, lambdas[at], solution)
+                held_out[at, tested] = net.linear_predictor(x)
         if _excess(data, held_out[:stop])[:-1].min() < _WORTHWHILE_FALL:
             break
     weights = evidence_weights(data, held_out[:stop])

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from pydantic import Field
 
-from refold.arrays import Floats
+from refold.arrays import Floats, column_blocks
 from refold.learners.averaging import (
     L1_RATIO,
     TEMPERATURE,
@@ -71,16 +71,15 @@ def _bends(rows: "ForestRows") -> Floats:
 
     It is in proportion to the fourth power of the outcome's correlation with the column's square.
     """
-    shares = _shares(rows.data.weights)
-    squares = rows.x - shares @ rows.x
-    squares *= squares  # in place, since a large table is slow to allocate
-    squares -= (means := shares @ squares)
-    covariances = (shares * (rows.truths - shares @ rows.truths)) @ squares
-    variances = shares @ np.square(squares, out=squares)
-    # Two values that are equally common have one square, up to rounding.
-    return np.asarray(
-        (covariances**2 / np.where(variances > 1e-12 * means**2, variances, np.inf)) ** 2
-    )
+    shares, correlations = _shares(rows.data.weights), []
+    residuals = shares * (rows.truths - shares @ rows.truths)
+    for block in column_blocks(*rows.x.shape):
+        squares = (rows.x[:, block] - shares @ rows.x[:, block]) ** 2
+        squares -= (means := shares @ squares)
+        spreads = np.sqrt(shares @ squares**2)
+        spreads[spreads <= 1e-6 * means] = np.inf  # two equally common values have one square
+        correlations.append(residuals @ squares / spreads)
+    return np.asarray(np.concatenate(correlations) ** 4)
 
 
 def _guided_trees(rows: "ForestRows", seeds: "Words", net: LinearFit) -> "Forest":
@@ -133,7 +132,8 @@ class Ensemble(Learner):
         share, held_out = float(weights @ _TREE_SHARES), weights @ blends
         centre, stretch = data.target.null_predictor(data.weights), needed_stretch(data, held_out)
 
-        rows, seeds = forest_rows(data, data.weights, False), tree_seeds(rng, self.trees)
+        rows = forest_rows(data, data.weights, with_horizons=False)
+        seeds = tree_seeds(rng, self.trees)
         forest = _guided_trees(rows, seeds, net)
         model = NetAndTrees(
             data.target.kind, net.intercept, net.coefficients, forest, share, centre, stretch
@@ -150,7 +150,8 @@ class Ensemble(Learner):
         found = np.full((2, len(data.x)), data.target.null_predictor(data.weights))
         trees = max(self.trees // (2 * len(data.splits)), _LEAST_INNER_TREES)
         for net, (train, test) in zip(nets, data.usable_splits(), strict=True):
-            forest = _guided_trees(forest_rows(data, train, False), tree_seeds(rng, trees), net)
+            rows = forest_rows(data, train, with_horizons=False)
+            forest = _guided_trees(rows, tree_seeds(rng, trees), net)
             x = data.x[test > 0]
             found[0, test > 0] = net.linear_predictor(x)
             found[1, test > 0] = as_linear(data.target.kind, forest, x)

@@ -24,7 +24,7 @@ _DESCRIPTIONS = {
 }
 
 
-def forest_rows(data: Training, weights: Floats, with_horizons: bool = True) -> "ForestRows":
+def forest_rows(data: Training, weights: Floats, *, with_horizons: bool = True) -> "ForestRows":
     from refold.solvers.forest import ForestRows
 
     given = data.x, data.y, weights, data.groups
