@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -7,6 +9,8 @@ from refold.radiomics.engine import (
     FEATURES,
     INTENSITY_CLASSES,
     Discretisation,
+    glcm,
+    intensity,
     intensity_features,
     shape_features,
 )
@@ -89,6 +93,39 @@ def test_many_levels_with_few_pairs_in_each_cell_match():
     mask, bins = image >= 0, Discretisation("count", 240)
     (row,) = intensity_features(image, mask, (1, 1, 1), [bins])
     assert_same(NAMES, row, reference(image, mask, (1, 1, 1), bins))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_counting_by_direction_gives_what_counting_all_at_once_does(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    shape = rng.permutation([3, 20, 45])
+    image, mask = random_image(rng, shape), rng.random(shape) < [0.03, 0.4, 1][seed % 3]
+    sweep = [Discretisation("count", n) for n in (2, 15, 16, 17, 300, 1000)]
+    found = []
+    for limit in 0, 1024:
+        for module in glcm, intensity:
+            monkeypatch.setattr(module, "most_shared_levels", lambda _, limit=limit: limit)
+        found.append(intensity_features(image, mask, (1, 1, 1), sweep))
+    np.testing.assert_allclose(*found, rtol=1e-8, atol=1e-12)
+
+
+def test_the_most_levels_take_memory_by_the_voxel_and_not_by_their_square():
+    image = np.random.default_rng(0).random((20, 40, 40))
+    arguments = image, image >= 0, (1, 1, 1), [Discretisation("count", 4096)]
+    intensity_features(*arguments)
+    tracemalloc.start()
+    intensity_features(*arguments)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20e6
+
+
+def test_runs_and_zones_longer_than_sixteen_bits_are_whole():
+    image = np.repeat([0.0, 30.0], [70_000, 3]).reshape(1, -1, 1)
+    (row,) = intensity_features(image, image >= 0, (1, 1, 1), [WIDTH])
+    found = dict(zip(NAMES, row, strict=True))
+    for name in "glrlm_LongRunEmphasis", "glszm_LargeAreaEmphasis":
+        assert found[name] == pytest.approx((70_000**2 + 3**2) / 2)
 
 
 def test_a_line_across_the_slices_of_force2d_has_no_pairs():

@@ -4,38 +4,60 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from refold.arrays import Floats
+from refold.arrays import Floats, Ints
 from refold.compiled import kernel, subroutine
 from refold.radiomics.engine.arrays import Counts, Levels, Voxels, signed
 from refold.radiomics.engine.entropy import count_log_count, counts_log_counts, entropy
 from refold.radiomics.engine.lanes import LANES, greater, lane_rows, lanes_of, load, store
 from refold.radiomics.engine.levels import Binning
-from refold.radiomics.engine.mcc import maximal_correlations
-from refold.radiomics.engine.pairs import count_pairs
+from refold.radiomics.engine.mcc import maximal_correlation, maximal_correlations
+from refold.radiomics.engine.pairs import Matrices, count_pairs, most_shared_levels
 from refold.radiomics.engine.region import FlatRegion
 from refold.radiomics.engine.settings import FEATURES
+from refold.radiomics.engine.sparse_pairs import count_direction
 
 _MCC = FEATURES["glcm"].index("MCC")
 # Mutual information is a difference of entropies; below this many bits it is their rounding.
 _NO_INFORMATION = 2e-14
+
+# Each direction's margins (a row), sums (a column) and MCC. `_sum_cells` describes the first two.
+_Summary = tuple[Counts, Floats, Floats]
 
 
 def glcm_features(
     region: FlatRegion, fine: Levels, binnings: Sequence[Binning], mcc: bool
 ) -> Iterator[Floats]:
     """For each binning, each feature's mean over the directions that have a pair of neighbours."""
-    for binning, matrices in zip(binnings, count_pairs(region, fine, binnings), strict=True):
-        side = binning.histogram.size
-        margins, cell_sums = lane_rows(4 * side, np.uint32), np.empty((3, LANES))
-        _sum_cells(*matrices, margins, cell_sums)
-        by_level = margins[:side]
-        correlations = maximal_correlations(matrices, by_level) if mcc else np.full(LANES, np.nan)
+    summaries = (
+        (_all_directions_at_once(own, mcc) for own in count_pairs(region, fine, binnings))
+        if binnings[0].histogram.size <= most_shared_levels(region)
+        else [_one_direction_at_a_time(region, fine, own, mcc) for own in binnings]
+    )
+    for binning, summary in zip(binnings, summaries, strict=True):
         totals = np.zeros(len(FEATURES["glcm"]))
-        directions = _add_directions(margins.T.copy(), cell_sums, correlations, totals)
+        directions = _add_directions(*summary, totals)
         means = totals / (directions or np.nan)
         if mcc and np.count_nonzero(binning.histogram) == 1:
             means[_MCC] = 1.0
         yield means
+
+
+def _all_directions_at_once(matrices: Matrices, mcc: bool) -> _Summary:
+    side = matrices.starts.size - 1
+    margins, sums = lane_rows(4 * side, np.uint32), np.empty((3, LANES))
+    _sum_cells(*matrices, margins, sums)
+    correlations = maximal_correlations(matrices, margins[:side]) if mcc else np.full(LANES, np.nan)
+    return margins.T.copy(), sums, correlations
+
+
+def _one_direction_at_a_time(
+    region: FlatRegion, fine: Levels, binning: Binning, mcc: bool
+) -> _Summary:
+    box, histogram = region.box_of(fine, binning.coarser), binning.histogram
+    margins = np.zeros((region.offsets.size, 4 * histogram.size), np.uint32)
+    sums, correlations = np.empty((3, len(margins))), np.full(len(margins), np.nan)
+    _summarise(box, region.positions, region.offsets, histogram, mcc, margins, sums, correlations)
+    return margins, sums, correlations
 
 
 @kernel
@@ -69,14 +91,44 @@ def _sum_cells(
 
 
 @kernel
+def _summarise(
+    box: Levels,
+    positions: Voxels,
+    offsets: Ints,
+    histogram: Counts,
+    mcc: bool,
+    margins: Counts,
+    sums: Floats,
+    correlations: Floats,
+) -> None:
+    """Counts each direction's matrix, fills in what `_sum_cells` would, and then finds its MCC."""
+    side = histogram.size
+    for direction in range(offsets.size):
+        starts, columns, pairs = count_direction(box, positions, offsets[direction], histogram)
+        own, terms, squares, peak = margins[direction], 0.0, 0, 0
+        for i in range(side):
+            for cell in range(starts[i], starts[i + 1]):
+                j, count = signed(columns[cell]), signed(pairs[cell])
+                for margin in (i, j, side + i - j, 2 * side + i + j):
+                    own[np.uint64(margin)] += count
+                entry, copies = (2 * count, 1) if i == j else (count, 2)
+                squares += copies * entry * entry
+                peak = max(peak, entry)
+                terms += copies * count_log_count(entry)
+        sums[0, direction], sums[1, direction], sums[2, direction] = terms, squares, peak
+        if mcc and peak:
+            correlations[direction] = maximal_correlation(starts, columns, pairs, own[:side])
+
+
+@kernel
 def _add_directions(margins: Counts, sums: Floats, correlations: Floats, totals: Floats) -> int:
     """Adds each direction's features to `totals`, and returns how many directions have any."""
     directions = 0
-    for lane in range(LANES):
-        terms, squares, peak = sums[0, lane], sums[1, lane], sums[2, lane]
+    for index in range(len(margins)):
+        terms, squares, peak = sums[0, index], sums[1, index], sums[2, index]
         if peak:
             directions += 1
-            _add_features(margins[lane], terms, squares, peak, correlations[lane], totals)
+            _add_features(margins[index], terms, squares, peak, correlations[index], totals)
     return directions
 
 

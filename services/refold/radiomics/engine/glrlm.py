@@ -15,12 +15,13 @@ from refold.radiomics.engine.sizes import size_features
 _Lengths = NDArray[Any]
 
 
-def glrlm_features(region: FlatRegion, box: Levels, histogram: Counts) -> Floats:
+def glrlm_features(region: FlatRegion, box: Levels, histogram: Counts, blocks: Voxels) -> Floats:
+    """`blocks` must cover each voxel that has a neighbour at its level."""
     offsets = region.run_offsets
     counts = np.zeros((region.longest_side, offsets.size, histogram.size), np.uint32)
     counts[0] = histogram
     behind = region.boxes[0].view(np.uint16 if region.longest_side < 2**16 else np.uint32)
-    longest = _count_runs(box, region.blocks, offsets, behind, *region.lists, counts)
+    longest = _count_runs(box, blocks, offsets, behind, *region.lists, counts)
     return size_features("glrlm", counts[:longest], np.arange(1.0, longest + 1))
 
 

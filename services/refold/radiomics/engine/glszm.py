@@ -17,9 +17,10 @@ from refold.radiomics.engine.region import STEPS, FlatRegion
 from refold.radiomics.engine.sizes import size_features
 
 
-def glszm_features(region: FlatRegion, box: Levels, histogram: Counts) -> Floats:
+def glszm_features(region: FlatRegion, box: Levels, histogram: Counts, blocks: Voxels) -> Floats:
+    """`blocks` must cover each voxel that has a neighbour at its level."""
     (parents, volumes), (voxels, matches) = region.boxes, region.lists
-    blocks, offsets = region.blocks, region.offsets
+    offsets = region.offsets
     joining = _list_matches(box, blocks, offsets, parents, volumes, voxels, matches)
     groups = _groups(tuple(region.steps.tolist()))
     _join_zones(voxels[:joining], matches, *groups, offsets, parents, np.empty_like(voxels))

@@ -8,23 +8,19 @@ from numpy.typing import NDArray
 
 from refold.arrays import Bools, Floats
 from refold.errors import InputError
-from refold.radiomics.engine.arrays import Levels
+from refold.radiomics.engine.arrays import Counts, Levels
 from refold.radiomics.engine.firstorder import histogram_statistics, value_statistics
 from refold.radiomics.engine.glcm import glcm_features
-from refold.radiomics.engine.gldm import gldm_features
+from refold.radiomics.engine.gldm import count_dependences, gldm_features
 from refold.radiomics.engine.glrlm import glrlm_features
 from refold.radiomics.engine.glszm import glszm_features
-from refold.radiomics.engine.levels import Binning, discretise
+from refold.radiomics.engine.levels import MOST_FINE_LEVELS, Binning, discretise
 from refold.radiomics.engine.ngtdm import ngtdm_features
+from refold.radiomics.engine.pairs import most_shared_levels
 from refold.radiomics.engine.region import FlatRegion
 from refold.radiomics.engine.settings import FEATURES, Discretisation
 
-_FROM_BOX = {
-    "gldm": gldm_features,
-    "glrlm": glrlm_features,
-    "glszm": glszm_features,
-    "ngtdm": ngtdm_features,
-}
+_FROM_LINKED = {"glrlm": glrlm_features, "glszm": glszm_features}
 
 
 def describe_intensities(
@@ -46,8 +42,9 @@ def describe_intensities(
     extremes = np.array([least, greatest], intensities.dtype if is_float else np.float64)
     unbinned = value_statistics(values, least, greatest, voxel_shift, voxel_volume)
     region = FlatRegion(padded, flat_axis) if set(classes) - {"firstorder"} else None
+    most_shared = most_shared_levels(region) if region else MOST_FINE_LEVELS
     rows = []
-    for fine, binnings in discretise(values, extremes, discretisations):
+    for fine, binnings in discretise(values, extremes, discretisations, most_shared):
         for binning, found in zip(
             binnings, _textures(region, fine, binnings, classes, mcc), strict=True
         ):
@@ -68,8 +65,21 @@ def _textures(
     if region and "glcm" in classes:
         for own, values in zip(found, glcm_features(region, fine, binnings, mcc), strict=True):
             own["glcm"] = values
-    if region and (wanted := [name for name in classes if name in _FROM_BOX]):
+    if region and (wanted := set(classes) - {"firstorder", "glcm"}):
         for own, binning in zip(found, binnings, strict=True):
-            box = region.box_of(fine, binning.coarser)
-            own |= {name: _FROM_BOX[name](region, box, binning.histogram) for name in wanted}
+            own |= _from_box(
+                region, region.box_of(fine, binning.coarser), binning.histogram, wanted
+            )
+    return found
+
+
+def _from_box(
+    region: FlatRegion, box: Levels, histogram: Counts, wanted: set[str]
+) -> dict[str, Floats]:
+    found = {"ngtdm": ngtdm_features(region, box, histogram)} if "ngtdm" in wanted else {}
+    if wanted - {"ngtdm"}:
+        dependences, linked = count_dependences(region, box, histogram.size)
+        found["gldm"] = gldm_features(dependences)
+        for name in wanted.intersection(_FROM_LINKED):
+            found[name] = _FROM_LINKED[name](region, box, histogram, linked)
     return found

@@ -16,7 +16,7 @@ from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
-from refold.compiled import LANE_NUMBER, call_llvm, repeated, vector_address
+from refold.compiled import LANE_NUMBER, call_llvm, folded, repeated, vector_address
 
 LANES = 16
 
@@ -152,6 +152,16 @@ def root(_: Any, lanes: Any) -> Any:
     return lanes(lanes), lambda context, builder, signature, values: call_llvm(
         builder, "sqrt", *values
     )
+
+
+@_operation
+def summed(_: Any, lanes: Any) -> Any:
+    """The sum of float lanes, in every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return folded(builder, ir.IRBuilder.fadd, values[0])
+
+    return lanes(lanes), emit
 
 
 @_operation

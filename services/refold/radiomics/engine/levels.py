@@ -15,7 +15,7 @@ from refold.radiomics.engine.settings import Discretisation
 
 _MOST_EDGES = np.iinfo(np.uint16).max
 # Co-occurrences are counted at the fine levels, in a table that grows with their square.
-_MOST_SHARED_EDGES = 1024
+MOST_FINE_LEVELS = 1100
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,16 @@ class Binning:
 
 
 def discretise(
-    values: Floats, extremes: NDArray[Any], discretisations: Sequence[Discretisation]
+    values: Floats,
+    extremes: NDArray[Any],
+    discretisations: Sequence[Discretisation],
+    most_shared: int,
 ) -> Iterator[tuple[Levels, list[Binning]]]:
     """The discretisations in order, in groups, each with every voxel's fine level.
 
     Fine levels lie between the edges of the whole group, so that each level of each member is a
     range of them. `extremes` holds the least and greatest value in the image's own dtype.
+    A discretisation with more than `most_shared` levels, counting level 0, is a group of its own.
     """
     group: list[Floats] = []
     for discretisation in discretisations:
@@ -43,7 +47,8 @@ def discretise(
         if not edges.size or edges[0] > extremes[0]:
             raise InputError(f"{discretisation.name} is finer than the image's precision.")
         edges = edges[edges <= extremes[1]].astype(np.float64)
-        if group and sum(map(len, group)) + edges.size > _MOST_SHARED_EDGES:
+        sizes = [*map(len, group), edges.size]
+        if group and (max(sizes) >= most_shared or sum(sizes) > MOST_FINE_LEVELS):
             yield _refined(values, group)
             group = []
         group.append(edges)

@@ -4,7 +4,9 @@ MCC is the root of the second eigenvalue of Q(i, j) = sum_k p(i, k) p(j, k) / (p
 similar to S^2, where S(i, j) = p(i, j) / sqrt(p(i) p(j)) is symmetric and as sparse as p. The
 first eigenvector of S is sqrt(p(i)), with eigenvalue 1. Once that is projected out, the wanted
 eigenvalue is the largest of S^2, which the Lanczos iteration finds in a few dozen products.
-Each direction has a lane, and all go through the iteration together.
+
+Where each direction has a lane, all go through the iteration together. A single direction's
+vectors lie across the lanes instead.
 """
 
 import numpy as np
@@ -16,14 +18,13 @@ from refold.radiomics.engine.lanes import (
     LANES,
     Lanes,
     any_set,
-    append,
-    counting_from,
     greater,
     lane_rows,
     lanes_of,
     load,
     root,
     store,
+    summed,
     where,
 )
 from refold.radiomics.engine.pairs import Matrices
@@ -35,30 +36,36 @@ _TOLERANCE = 1e-11
 _NEGLIGIBLE = 1e-28
 _STEPS_BETWEEN_CHECKS = 3
 # Any start will do that no symmetry of the matrix can make orthogonal to an eigenvector.
-_START = generator(0).standard_normal(4099)
-# Where a large matrix's cells hold few directions each, one direction at a time is quicker.
-_FEW_DIRECTIONS, _MANY_CELLS = 2.5, 12_000
+_STARTS = 4099
+_START = generator(0).standard_normal(_STARTS + LANES)
 
-# S one direction after another: where each starts, then each entry's (i, j), and its value.
-_Entries = tuple[Voxels, Levels, Floats]
+# S in the form of `Matrices`: with a lane for each direction, or for one direction.
+_InLanes = tuple[Voxels, Voxels, Floats]
+_Alone = tuple[Voxels, Levels, Floats]
 
 
 def maximal_correlations(matrices: Matrices, by_level: Counts) -> Floats:
     """MCC in each lane, from the matrices and their row sums."""
     starts, columns, pairs = matrices
-    size = len(by_level)
     weights = lane_rows(len(pairs), np.float64, np.empty)
-    first, vectors = lane_rows(size, np.float64), lane_rows(4 * size, np.float64)
-    diagonal, couplings = lane_rows(8 * size + 42, np.float64).reshape(2, 4 * size + 21, -1)
-    filled = np.zeros(LANES + 1, np.uint32)
-    _normalise(starts, columns, pairs, by_level, weights, first, filled[1:])
-    entries = None
-    if len(pairs) > _MANY_CELLS and (total := int(filled.sum())) < _FEW_DIRECTIONS * len(pairs):
-        bounds = filled.cumsum(dtype=np.uint32)
-        entries = bounds, np.empty((total, 2), np.uint16), np.empty(total)
-        _list_entries(starts, columns, weights, bounds.copy(), *entries[1:])
-    _lanczos(starts, columns, weights, entries, first, vectors, diagonal, couplings)
-    return np.asarray(np.sqrt(diagonal[0]))
+    vectors = lane_rows(5 * len(by_level), np.float64)
+    _normalise(starts, columns, pairs, by_level, weights, vectors)
+    return _lanczos((starts, columns, weights), None, vectors)
+
+
+@subroutine
+def maximal_correlation(starts: Voxels, columns: Levels, pairs: Counts, by_level: Counts) -> float:
+    """MCC from one matrix and its row sums."""
+    vectors = np.zeros((5 * (by_level.size // LANES + 1), LANES))
+    first, weights, entries = vectors.reshape(-1), np.empty(pairs.size), 0.0
+    for i in range(by_level.size):
+        entries += by_level[i]
+    for i in range(by_level.size):
+        first[i] = np.sqrt(by_level[i] / entries)
+        for cell in range(starts[i], starts[i + 1]):
+            product = float(by_level[i]) * by_level[columns[cell]]
+            weights[cell] = pairs[cell] / np.sqrt(product + _EPSILON * entries * entries)
+    return float(_lanczos(None, (starts, columns, weights), vectors)[0])
 
 
 @kernel
@@ -69,10 +76,9 @@ def _normalise(
     by_level: Counts,
     weights: Floats,
     first: Floats,
-    filled: Counts,
 ) -> None:
-    """Fills in the cells of S and its first eigenvector, and counts each lane's cells."""
-    entries, cells = lanes_of(0, np.float64), lanes_of(0, np.uint32)
+    """Fills in the cells of S and its first eigenvector."""
+    entries = lanes_of(0, np.float64)
     for i in range(len(by_level)):
         entries += lanes_of(load(by_level, i), np.float64)
     entries = greater(entries, lanes_of(1, np.float64))
@@ -83,68 +89,48 @@ def _normalise(
             product = own * lanes_of(load(by_level, columns[np.uint64(cell)]), np.float64)
             count = lanes_of(load(pairs, cell), np.float64)
             store(weights, cell, count / root(product + _EPSILON * entries * entries))
-            cells += lanes_of(count > 0, np.uint32)
-    store(filled, 0, cells)
 
 
 @kernel
-def _list_entries(
-    starts: Voxels, columns: Voxels, weights: Floats, ends: Voxels, places: Levels, values: Floats
-) -> None:
-    lanes = np.empty(LANES, np.uint32)
-    for i in range(starts.size - 1):
-        for cell in range(signed(starts[i]), signed(starts[i + 1])):
-            for index in range(append(lanes, 0, counting_from(0), load(weights, cell) > 0)):
-                entry = ends[lanes[index]]
-                places[entry, 0], places[entry, 1] = i, columns[cell]
-                values[entry] = weights[cell, lanes[index]]
-                ends[lanes[index]] += 1
-
-
-@kernel
-def _lanczos(
-    starts: Voxels,
-    columns: Voxels,
-    weights: Floats,
-    entries: _Entries | None,
-    first: Floats,
-    vectors: Floats,
-    diagonal: Floats,
-    couplings: Floats,
-) -> None:
-    """Leaves the largest eigenvalue of S^2 orthogonal to `first` in `diagonal[0]`.
+def _lanczos(in_lanes: _InLanes | None, alone: _Alone | None, vectors: Floats) -> Floats:
+    """The root of the second eigenvalue of S^2. `vectors` is the first eigenvector, then zeros.
 
     The estimate only rises, and lost orthogonality only repeats eigenvalues that are already
     found, so the basis is neither kept nor re-orthogonalised. A finished lane goes on with zeros.
     """
-    size = len(first)
-    previous, current = vectors[:size], vectors[size : 2 * size]
-    halfway, following = vectors[2 * size : 3 * size], vectors[3 * size :]
-    for level in range(size):
-        start = lanes_of(_START[level % _START.size], np.float64)
-        store(following, level, where(load(first, level) > 0, start, 0))
-    coupling = _dot(following, following)
+    size, across = len(vectors) // 5, in_lanes is None
+    first, work = vectors[:size], vectors[size:]
+    previous, current = work[:size], work[size : 2 * size]
+    halfway, following = work[2 * size : 3 * size], work[3 * size :]
+    most_steps = 4 * size * (LANES if across else 1) + 20
+    diagonal, couplings = np.empty((most_steps, LANES)), np.empty((most_steps + 1, LANES))
+    store(couplings, 0, 0)
+    for row in range(size):
+        level = row * (LANES if across else 1) % _STARTS
+        start = load(_START, level) if across else lanes_of(_START[level], np.float64)
+        store(following, row, where(load(first, row) > 0, start, 0))
+    coupling = _dot(following, following, across)
     going, next_check = coupling > 0, _STEPS_BETWEEN_CHECKS
     estimate = checked = lanes_of(0, np.float64)
-    for step in range(len(diagonal) - 1):
+    for step in range(most_steps):
         norm = root(coupling)
         scale = where(going, 1 / norm, 0)
-        for level in range(size):
-            store(previous, level, load(current, level))
-            store(current, level, load(following, level) * scale)
+        for row in range(size):
+            store(previous, row, load(current, row))
+            store(current, row, load(following, row) * scale)
         for vector, out in (current, halfway), (halfway, following):
-            along_first = _dot(first, vector)
-            for level in range(size):
-                store(out, level, (0 - along_first) * load(first, level))
-            if entries is None:
-                _add_product(starts, columns, weights, vector, out)
-            else:
-                _add_sparse_product(*entries, vector, out)
-        entry = _dot(current, following)
-        for level in range(size):
-            known = entry * load(current, level) + norm * load(previous, level)
-            store(following, level, load(following, level) - known)
-        coupling = _dot(following, following)
+            along_first = _dot(first, vector, across)
+            for row in range(size):
+                store(out, row, (0 - along_first) * load(first, row))
+            if in_lanes is not None:
+                _add_products(*in_lanes, vector, out)
+            if alone is not None:
+                _add_product(*alone, vector.reshape(-1), out.reshape(-1))
+        entry = _dot(current, following, across)
+        for row in range(size):
+            known = entry * load(current, row) + norm * load(previous, row)
+            store(following, row, load(following, row) - known)
+        coupling = _dot(following, following, across)
         store(diagonal, step, entry)
         store(couplings, step + 1, coupling)
         floor = _NEGLIGIBLE * load(diagonal, 0) * load(diagonal, 0)
@@ -158,11 +144,13 @@ def _lanczos(
             estimate = where(was_going, latest, estimate)
             if not any_set(going):
                 break
-    store(diagonal, 0, where(estimate > _NEGLIGIBLE, estimate, 0))
+    correlations = np.empty(LANES)
+    store(correlations, 0, root(where(estimate > _NEGLIGIBLE, estimate, 0)))
+    return correlations
 
 
 @inner_loop
-def _add_product(
+def _add_products(
     starts: Voxels, columns: Voxels, weights: Floats, vector: Floats, out: Floats
 ) -> None:
     """out += S vector. A diagonal cell is added twice, as its pairs are."""
@@ -175,38 +163,26 @@ def _add_product(
         store(out, i, load(out, i) + row)
 
 
-@subroutine
-def _add_sparse_product(
-    bounds: Voxels, places: Levels, values: Floats, vector: Floats, out: Floats
+@inner_loop
+def _add_product(
+    starts: Voxels, columns: Levels, weights: Floats, vector: Floats, out: Floats
 ) -> None:
-    """The same, leaving out finished lanes. A copy of one lane stays in the nearest cache."""
-    own, product = np.empty(len(out)), np.empty(len(out))
-    for lane in range(LANES):
-        is_going = False
-        for level in range(len(out)):
-            own[level], product[level] = vector[level, lane], 0.0
-            is_going |= own[level] != 0
-        if is_going:
-            # Entries that are far apart take turns, since sums into one row wait for each other.
-            start, stop = signed(bounds[lane]), signed(bounds[lane + 1])
-            share = (stop - start + 3) // 4
-            for first in range(start, start + share):
-                for turn in range(4):
-                    entry = np.uint64(first + turn * share)
-                    if signed(entry) < stop:
-                        i, j, value = places[entry, 0], places[entry, 1], values[entry]
-                        product[i] += value * own[j]
-                        product[j] += value * own[i]
-            for level in range(len(out)):
-                out[level, lane] += product[level]
+    """The same for one direction."""
+    for i in range(starts.size - 1):
+        own, row = vector[i], 0.0
+        for cell in range(starts[i], starts[i + 1]):
+            j, weight = columns[cell], weights[cell]
+            row += weight * vector[j]
+            out[j] += weight * own
+        out[i] += row
 
 
 @inner_loop
-def _dot(left: Floats, right: Floats) -> Lanes:
+def _dot(left: Floats, right: Floats, across: bool) -> Lanes:
     total = lanes_of(0, np.float64)
     for index in range(len(left)):
         total += load(left, index) * load(right, index)
-    return total
+    return summed(total) if across else total
 
 
 @inner_loop

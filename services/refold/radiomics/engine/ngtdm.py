@@ -7,7 +7,7 @@ from refold.arrays import Floats, Ints
 from refold.compiled import kernel
 from refold.radiomics.engine.arrays import Counts, Levels, Voxels, signed
 from refold.radiomics.engine.lanes import append, lanes_of, load, where
-from refold.radiomics.engine.region import FlatRegion, sum_around
+from refold.radiomics.engine.region import FlatRegion
 
 _COARSENESS_WHEN_FLAT = 1e6
 
@@ -16,7 +16,7 @@ def ngtdm_features(region: FlatRegion, box: Levels, histogram: Counts) -> Floats
     differences = np.zeros(histogram.size)
     sums = np.zeros((2 * region.offsets.size + 1) * histogram.size, np.uint64)
     blocks, offsets = region.blocks, region.offsets
-    _sum_differences(box, blocks, offsets, region.neighbours, *region.lists, sums, differences)
+    _sum_differences(box, blocks, offsets, *region.lists, sums, differences)
     (present,) = histogram.nonzero()
     voxels = region.positions.size
     shares = histogram[present] / voxels
@@ -29,7 +29,6 @@ def _sum_differences(
     box: Levels,
     blocks: Voxels,
     offsets: Ints,
-    neighbours: Counts,
     cells: Voxels,
     gaps: Counts,
     sums: NDArray[np.uint64],
@@ -42,8 +41,13 @@ def _sum_differences(
     side, found = differences.size, 0
     for block in range(blocks.size):
         start = signed(blocks[block])
-        level, count = lanes_of(load(box, start), np.uint32), load(neighbours, start)
-        own, around = level * count, sum_around(box, start, offsets)
+        around, neighbours = lanes_of(0, np.uint32), lanes_of(0, np.uint16)
+        for direction in range(offsets.size):
+            back, on = load(box, start - offsets[direction]), load(box, start + offsets[direction])
+            around += lanes_of(back, np.uint32) + lanes_of(on, np.uint32)
+            neighbours += lanes_of(back != 0, np.uint16) + lanes_of(on != 0, np.uint16)
+        level, count = lanes_of(load(box, start), np.uint32), lanes_of(neighbours, np.uint32)
+        own = level * count
         append(cells, found, count * side + level, level != 0)
         found = append(gaps, found, where(own > around, own - around, around - own), level != 0)
     for voxel in range(found):

@@ -6,6 +6,7 @@ blocks of those, so they do not depend on which other discretisations were asked
 
 from collections.abc import Sequence
 from itertools import pairwise
+from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ from refold.radiomics.engine.lanes import (
     load,
     store,
 )
-from refold.radiomics.engine.levels import Binning
+from refold.radiomics.engine.levels import MOST_FINE_LEVELS, Binning
 from refold.radiomics.engine.region import FlatRegion
 
 # A tuple, so that the loops over it are unrolled.
@@ -40,6 +41,14 @@ class Matrices(NamedTuple):
     pairs: Counts
 
 
+def most_shared_levels(region: FlatRegion) -> int:
+    """Up to here the directions share enough cells to be worth a lane each in all of them.
+
+    That is while there are three pairs for each cell of the triangle.
+    """
+    return min(isqrt(2 * region.estimated_pairs // 3), MOST_FINE_LEVELS)
+
+
 def count_pairs(region: FlatRegion, fine: Levels, binnings: Sequence[Binning]) -> list[Matrices]:
     side, offsets = binnings[0].coarser.size, tuple(region.offsets.tolist())
     box = region.box_of(fine, np.arange(side, dtype=np.uint16))
@@ -47,13 +56,12 @@ def count_pairs(region: FlatRegion, fine: Levels, binnings: Sequence[Binning]) -
     # Looking for the cells that occur pays only where many do not.
     if takes_all := 8 * side**2 < fine.size:
         cells[:] = 1
-    elif offsets:
+    else:
         _mark_cells(box, region.positions, offsets, cells)
     starts, columns = _blank_rows(side, fine.size * LANES)
     _number_cells(cells, starts, columns)
     pairs = lane_rows(starts[-1] + 1, np.uint32)
-    if offsets:
-        _count(box, region.positions, offsets, cells, pairs)
+    _count(box, region.positions, offsets, cells, pairs)
     del cells
     counted = Matrices(starts, columns[: starts[-1]], pairs[1:])
     if not takes_all and len(binnings) == 1 and binnings[0].histogram.size == side:

@@ -6,9 +6,9 @@ from itertools import product
 import numpy as np
 
 from refold.arrays import Bools, Ints
-from refold.compiled import inner_loop, kernel
-from refold.radiomics.engine.arrays import Counts, Levels, Voxels, signed
-from refold.radiomics.engine.lanes import LANES, Lanes, lanes_of, load, store
+from refold.compiled import kernel
+from refold.radiomics.engine.arrays import Levels, Voxels, signed
+from refold.radiomics.engine.lanes import LANES
 
 # One of each opposite pair of the 26 steps: the one that leads to a later voxel in memory.
 STEPS = np.array([step for step in product((-1, 0, 1), repeat=3) if step > (0, 0, 0)])
@@ -46,21 +46,22 @@ class FlatRegion:
         return self._levels
 
     @cached_property
-    def neighbours(self) -> Counts:
-        """How many of the region's voxels lie around each place in the blocks."""
-        inside = np.zeros_like(self._levels)
-        inside[: self._padded.size] = self._padded.ravel()
-        counts = np.empty(inside.size, np.uint32)
-        _count_neighbours(inside, self.blocks, self.offsets, counts)
-        return counts
+    def estimated_pairs(self) -> int:
+        """Roughly how many pairs of neighbours there are, in all directions."""
+        return int(np.count_nonzero(self._sample)) * self.positions.size // len(self._sample)
+
+    @cached_property
+    def _sample(self) -> Bools:
+        """For a few voxels, whether the next one in each direction is in the region."""
+        some = self.positions[:: self.positions.size // 64 + 1, np.newaxis]
+        return np.asarray(self._padded.ravel()[some + self.offsets])
 
     @cached_property
     def run_offsets(self) -> Ints:
         """Where some line meets the region twice. PyRadiomics counts runs in no other direction."""
         inside = self._padded.ravel()
         # A few voxels show a pair of neighbours in nearly every direction of a usual region.
-        some = self.positions[:: self.positions.size // 64 + 1, np.newaxis]
-        counted = inside[some + self.offsets].any(axis=0)
+        counted = np.asarray(self._sample.any(axis=0))
         for direction in np.flatnonzero(~counted):
             has_pair = inside[self.positions + self.offsets[direction]].any()
             counted[direction] = has_pair or self._shares_a_line(STEPS[self.steps[direction]])
@@ -70,16 +71,6 @@ class FlatRegion:
         points = np.argwhere(self._padded)
         feet = points - np.outer(points[:, np.argmax(step)], step)
         return len(np.unique(feet, axis=0)) < len(points)
-
-
-@inner_loop
-def sum_around(box: Levels, start: int, offsets: Ints) -> Lanes:
-    """For each place of a block, the sum over its neighbours."""
-    total = lanes_of(0, np.uint32)
-    for direction in range(offsets.size):
-        total += lanes_of(load(box, start - offsets[direction]), np.uint32)
-        total += lanes_of(load(box, start + offsets[direction]), np.uint32)
-    return total
 
 
 @kernel
@@ -97,9 +88,3 @@ def _cover(positions: Voxels, blocks: Voxels) -> Voxels:
 def _place(fine: Levels, coarser: Levels, positions: Voxels, box: Levels) -> None:
     for voxel in range(positions.size):
         box[positions[voxel]] = coarser[fine[voxel]]
-
-
-@kernel
-def _count_neighbours(inside: Levels, blocks: Voxels, offsets: Ints, counts: Counts) -> None:
-    for block in range(blocks.size):
-        store(counts, blocks[block], sum_around(inside, signed(blocks[block]), offsets))
