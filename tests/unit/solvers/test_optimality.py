@@ -73,3 +73,14 @@ def test_a_path_to_the_edge_of_separation_does_not_stall(public_data):
     lambdas = lambda_sequence(data, 1.0, rows)
     path = solve_path(data, lambdas, 1.0)
     assert kkt_residual(x, y, weights, path, lambdas, 1.0) <= 1e-6
+
+
+def test_the_first_of_equal_columns_keeps_the_whole_coefficient():
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        x = rng.normal(size=(60, 40))
+        y = (x[:, :3].sum(axis=1) + rng.logistic(size=60) > 0) * 1.0
+        data = standardise(np.hstack([x, -x]), y, np.ones(60))
+        path = solve_path(data, lambda_sequence(data, 1.0, 60), 1.0)
+        assert path[:, 1:41].any()
+        assert not path[:, 41:].any()

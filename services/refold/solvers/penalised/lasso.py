@@ -125,6 +125,11 @@ def _try_entering(
     """Give a column the next slot, unless the next step would take it the wrong way."""
     read_column(active.design[count], fit.columns, column)
     score = dot(active.design[count], fit.loss.residuals, len(fit.predictors))
+    # A lasso is indifferent between a column and its copy, which has the same score. They may
+    # differ on held-out rows, so the one in the model stays.
+    for slot in range(1, count if l2 == 0.0 else 0):
+        if abs(abs(active.scores[slot]) - abs(score)) < 1e-12 * l1:
+            return False
     sign = 1.0 if score > 0.0 else -1.0
     curvature = regress(active, count, fit.loss, l2, exact)
     descent = score - l1 * sign
