@@ -1,8 +1,8 @@
 """Radiomics on one core, beside PyRadiomics and pictologics, in CPU time.
 
 Refold starts from the whole image and the mask as drawn, and its time includes checking, cropping
-and growing. The peers are handed masks that are already grown. pictologics needs Python 3.12,
-which uv finds, or which --python names.
+and growing, but no picture of the outline. The peers are handed masks that are already grown.
+pictologics needs Python 3.12, which uv finds, or which --python names.
 """
 
 import argparse
@@ -12,6 +12,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -97,7 +98,8 @@ def compare(image: Any, mask: Any, names: Sequence[str], grows: Sequence[int], p
     def refold(classes: Any) -> float:
         settings = RadiomicsSettings(params=classes and {"featureClass": classes})
         bins = [discretisation(name) for name in names]
-        return seconds(lambda: sweep_radiomics(image, mask, settings, bins, grows), REPEATS)
+        work = partial(sweep_radiomics, image, mask, settings, bins, grows, picture=False)
+        return seconds(work, REPEATS)
 
     regions = [cropped(image, grown(mask, grow)) for grow in grows]
     voxels = sitk.GetArrayViewFromImage(mask).sum()

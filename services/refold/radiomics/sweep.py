@@ -107,6 +107,7 @@ def extract_radiomics(
         reference=reference,
         lumen=lumen,
         outer=outer,
+        picture=False,
     )
     return sweep.at(settings.discretisation)
 
@@ -127,6 +128,7 @@ def sweep_radiomics(
     reference: ImageSource | None = None,
     lumen: MaskSource | None = None,
     outer: MaskSource | None = None,
+    picture: bool = True,
 ) -> Sweep:
     """Compute one region's features at several discretisations and sizes of its mask.
 
@@ -144,6 +146,8 @@ def sweep_radiomics(
         Whether `grows` are millimetres, which need not be whole.
     folder, modality, series, structure, reference, lumen, outer : optional
         As for `extract_radiomics`.
+    picture : bool, default True
+        Whether to draw the outline on the image.
 
     Returns
     -------
@@ -184,7 +188,7 @@ def sweep_radiomics(
         case.volume,
         sources.quantity,
         sources.acquisition(),
-        outline_picture(case.scan, case.region),
+        outline_picture(case.scan, case.region) if picture else None,
     )
 
 

@@ -21,12 +21,13 @@ _FEWEST_TO_FLAG = 5
 _MAD_TO_SD = 1.4826
 
 
-def review_arrays(sweep: Sweep, pictures: bool) -> Arrays:
+def review_arrays(sweep: Sweep) -> Arrays:
     """What a unit's result keeps of its case, besides the features."""
     facts = {"volume_ml": sweep.volume, **sweep.acquisition}
     if sweep.quantity:
         facts |= {key: value for key, value in sweep.quantity._asdict().items() if value}
-    return {"facts": json.dumps(facts), **({"picture": sweep.picture} if pictures else {})}
+    picture = {} if sweep.picture is None else {"picture": sweep.picture}
+    return {"facts": json.dumps(facts), **picture}
 
 
 def facts_in(result: Arrays) -> dict[str, Any]:

@@ -257,10 +257,11 @@ class RadiomicsFeatures(CaseFeatures[RadiomicsSet]):
             outer=(paths["outer"], settings.outer_structure or settings.outer_label)
             if settings.outer
             else None,
+            picture=settings.pictures,
         )
         result = sweep.at(self.extractor.discretisation).arrays()
         if result["names"]:
-            result |= review_arrays(sweep, settings.pictures)
+            result |= review_arrays(sweep)
         if settings.robustness:
             names, grows = [name for name, _ in sweep.keys], [grow for _, grow in sweep.keys]
             result |= zip(_SWEEP_KEYS, (sweep.names, names, grows, sweep.values), strict=True)
