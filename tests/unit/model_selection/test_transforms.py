@@ -10,6 +10,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 
 import refold
+from refold.errors import InputError
 from refold.learners.penalised import Lasso, Ridge
 from refold.learners.saved import SavedModel, save
 from refold.model_selection.cases import Cases
@@ -217,3 +218,9 @@ def test_knots_interpolate_as_numpy_does():
     values = np.array([-np.inf, -1, 0, 0.5, 1, 2, 3, 4, np.nan])
     found = Knots(np.array([1]), knots, scores).apply(np.column_stack([values, values]), {})
     np.testing.assert_allclose(found.T, [values, np.interp(values, knots[0], scores[0])])
+
+
+@pytest.mark.parametrize(("values", "scores"), [([0, 1, 2], [-1, 1]), ([], [])])
+def test_knots_that_do_not_match_their_scores_are_refused(values, scores):
+    with pytest.raises(InputError, match="damaged"):
+        Knots.from_json({"a": {"values": values, "scores": scores}}, ["a"])

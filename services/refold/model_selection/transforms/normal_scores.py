@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from refold.arrays import Floats, Ints, column_blocks
+from refold.errors import InputError
 from refold.model_selection.cases import Cases, SideColumns
 from refold.model_selection.transforms.base import FittedTransform
 from refold.ranks import has_two_values, sorted_midranks
@@ -40,8 +41,12 @@ class Knots(FittedTransform):
     @classmethod
     def from_json(cls, saved: Mapping[str, Any], names: Sequence[str]) -> Self:
         columns = np.flatnonzero([name in saved for name in names])
-        parts = ([saved[names[at]][key] for at in columns.tolist()] for key in ("values", "scores"))
-        return cls(columns, *map(np.array, parts))
+        own = [saved[names[at]] for at in columns.tolist()]
+        values, scores = ([each[key] for each in own] for key in ("values", "scores"))
+        lengths = set(map(len, values + scores))
+        if len(lengths) > 1 or 0 in lengths:  # the kernel checks no index
+            raise InputError("The model's normal scores are damaged. Save the model again.")
+        return cls(columns, np.array(values, float), np.array(scores, float))
 
 
 @dataclass(frozen=True)
