@@ -5,7 +5,7 @@ import pytest
 
 from refold.solvers.penalised.cox import cox_loss, evaluate_cox, risk_set_order
 from refold.solvers.unpenalised.any_outcome import REGRESSIONS
-from refold.solvers.unpenalised.cox import in_blocks, information_of_each
+from refold.solvers.unpenalised.cox import information_of_each, padded_rows
 from refold.solvers.unpenalised.forward import forward_path
 
 
@@ -22,7 +22,7 @@ def test_each_columns_information_is_that_of_the_hessian(seed, size):
     x, y, weights = tied_rows(seed)
     rows = risk_set_order(y, weights)
     x = x[rows] - np.average(x, axis=0, weights=weights)
-    loss, columns = cox_loss(y[rows], weights[rows]), in_blocks(x.T)
+    loss, columns = cox_loss(y[rows], weights[rows]), padded_rows(x.T)
     _, products = evaluate_cox(loss, size * columns[0], columns)
     assert information_of_each(loss, x) == pytest.approx((columns * products).sum(axis=1))
 

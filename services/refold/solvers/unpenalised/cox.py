@@ -7,9 +7,8 @@ import numpy as np
 from refold.arrays import Floats, Ints
 from refold.compiled import kernel, subroutine
 from refold.errors import InputError
-from refold.solvers.penalised.blocks import blend, dot, peak, zero_rows
+from refold.solvers.penalised.blocks import blend, dot, peak, whole_blocks, zero_rows
 from refold.solvers.penalised.cox import CoxLoss, cox_loss, evaluate_cox, risk_set_order
-from refold.solvers.penalised.vectors import LANES
 from refold.solvers.unpenalised.fit import RegressionFit, with_intercept
 from refold.solvers.unpenalised.newton import invert_factor, newton_step, orthonormal_terms
 
@@ -53,9 +52,9 @@ def count_at_risk(y: Floats) -> int:
     return int(y[:, 1].nonzero()[0][-1] + 1)
 
 
-def in_blocks(rows: Floats) -> Floats:
+def padded_rows(rows: Floats) -> Floats:
     """Padded as the loss's arrays are."""
-    padded = np.zeros((len(rows), rows.shape[1] + -rows.shape[1] % LANES))
+    padded = np.zeros((len(rows), whole_blocks(rows.shape[1])))
     padded[:, : rows.shape[1]] = rows
     return padded
 
@@ -74,7 +73,7 @@ class Maximum(NamedTuple):
 
 def maximise_partial_likelihood(loss: CoxLoss, x: Floats, predictors: Floats) -> Maximum:
     """It starts at `predictors`, which the columns must span, and moves them and the loss."""
-    basis, recipes, kept = orthonormal_terms(in_blocks(with_intercept(x)), loss.weights)
+    basis, recipes, kept = orthonormal_terms(padded_rows(with_intercept(x)), loss.weights)
     solution = basis @ (loss.weights * predictors)
     found = _newton(loss, basis, solution, predictors)
     return Maximum(solution[1:] @ recipes[1:], recipes, kept, *found)
