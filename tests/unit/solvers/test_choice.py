@@ -5,8 +5,12 @@ import pandas as pd
 import pytest
 
 from glmnet_reference import survival_table
+from refold import arrays
 from refold.model_selection.splits import assign_folds, draw_bootstrap, split_weights
 from refold.solvers.penalised.choice import cross_validate, tune_and_fit
+from refold.solvers.penalised.design import standardise
+from refold.solvers.penalised.deviances import cox_deviances
+from refold.solvers.penalised.path import solve_path
 from refold.solvers.tuning import Tuning
 
 KINDS = "binary", "continuous", "survival"
@@ -88,3 +92,45 @@ def test_a_cox_path_stays_finite_where_a_bootstrap_is_all_but_separated(public_d
     splits = split_weights(assign_folds(*rows, weights, 10, rng), weights, 10)
     _, tuning = tune_and_fit(x, y, weights, splits, 1.0, "min", kind="survival")
     assert np.isfinite(tuning.deviances).all()
+
+
+def uneven_folds(kind):
+    """Of a bootstrap with tied times. The first row has no weight."""
+    rng = np.random.default_rng(5)
+    x, weights = rng.normal(size=(60, 9)), np.append(0.0, rng.poisson(1, 59))
+    score = x[:, 0] + rng.normal(size=60)
+    outcomes = {"binary": score > 0, "survival": np.c_[np.ceil(4 - score), rng.random(60) < 0.7]}
+    return x, 1.0 * outcomes.get(kind, score), split_weights(rng.integers(4, size=60), weights, 4)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("l1_ratio", [1.0, 0.0])
+@pytest.mark.parametrize("cells", [arrays.CELLS_AT_ONCE, 5000, 1])
+def test_folds_that_go_together_score_as_each_does_alone(kind, l1_ratio, cells, monkeypatch):
+    (x, y, splits), lambdas = uneven_folds(kind), np.geomspace(0.5, 0.01, 11)
+    by_fold = []
+    for train, test in splits:
+        data = standardise(x, y, train, kind)
+        path = solve_path(data, lambdas, l1_ratio)
+        predictors = path[:, :1] + path[:, 1:] @ ((x - data.centres) * data.inverse_scales).T
+        if kind == "survival":
+            both, own = (w.sum() * cox_deviances(predictors, y, w) for w in (train + test, train))
+            by_fold.append((both - own) / test.sum())
+        elif kind == "binary":
+            by_fold.append(2 * (np.logaddexp(0, predictors) - y * predictors) @ test / test.sum())
+        else:
+            by_fold.append((y - predictors) ** 2 @ test / test.sum())
+    expected = Tuning.over_folds(lambdas, by_fold, [test.sum() for _, test in splits])
+    monkeypatch.setattr(arrays, "CELLS_AT_ONCE", cells)
+    found = cross_validate(x, y, lambdas, l1_ratio, splits, kind=kind)
+    np.testing.assert_allclose(found.deviances, expected.deviances, rtol=1e-9)
+    np.testing.assert_allclose(found.errors, expected.errors, rtol=1e-7)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_row_without_weight_plays_no_part_whatever_it_holds(kind):
+    (x, y, splits), lambdas = uneven_folds(kind), np.geomspace(0.5, 0.01, 11)
+    expected = cross_validate(x, y, lambdas, 1.0, splits, kind=kind)
+    x[0] = np.nan
+    found = cross_validate(x, y, lambdas, 1.0, splits, kind=kind)
+    np.testing.assert_array_equal(found.deviances, expected.deviances)

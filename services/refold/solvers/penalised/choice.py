@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from refold.arrays import Bools, Floats
+from refold.arrays import Bools, Floats, row_blocks
 from refold.solvers.linear import LinearFit
 from refold.solvers.penalised.design import standardise
 from refold.solvers.penalised.deviances import held_out_deviances
@@ -41,6 +41,37 @@ def _usable(splits: Splits, y: Floats, kind: str) -> tuple[Floats, Floats]:
     return trains[usable], tests[usable]
 
 
+def _scored_rows(kind: str, trains: Floats, tests: Floats) -> Bools:
+    return (trains + tests if kind == "survival" else tests) > 0
+
+
+class _Folds:
+    """Some folds that follow the path together, and remember where they stopped."""
+
+    def __init__(
+        self,
+        x: Floats,
+        y: Floats,
+        trains: Floats,
+        tests: Floats,
+        kind: str,
+        unpenalised: Bools | None,
+    ) -> None:
+        self.data, self.kind = standardise(x, y, trains, kind, unpenalised), kind
+        self.solutions = np.zeros((len(trains), x.shape[1] + 1))
+        scored, by_fold = _scored_rows(kind, trains, tests), np.arange(len(trains))[:, None]
+        rows = np.argsort(~scored, axis=1, kind="stable")[:, : scored.sum(axis=1).max()]
+        # A fold with fewer rows fills its list up with its first, which has no weight there.
+        self.rows = np.where(scored[by_fold, rows], rows, rows[:, :1])
+        self.scoring = y[self.rows], trains[by_fold, rows], tests[by_fold, rows]
+
+    def deviances(self, lambdas: Floats, l1_ratio: float, tolerance: float) -> Floats:
+        predictors = predict_along_paths(
+            self.data, lambdas, l1_ratio, tolerance, self.rows, self.solutions
+        )
+        return held_out_deviances(self.kind, predictors, *self.scoring)
+
+
 def _in_stages(
     x: Floats,
     y: Floats,
@@ -58,22 +89,14 @@ def _in_stages(
     trains, tests = _usable(splits, y, kind)
     if not len(trains):
         return Tuning.over_folds(lambdas[:PATH_LENGTH], [], [])
-    data, sizes = standardise(x, y, trains, kind, unpenalised), tests.sum(axis=1)
-    # Each fold's scored rows come first, and rows without weight fill its list up.
-    scored = (trains + tests if kind == "survival" else tests) > 0
-    rows = np.argsort(~scored, axis=1, kind="stable")[:, : scored.sum(axis=1).max()].copy()
-    by_fold = np.arange(len(rows))[:, None]
-    scoring = y[rows], trains[by_fold, rows], tests[by_fold, rows]
-    solutions, deviances = (
-        np.zeros((len(rows), x.shape[1] + 1)),
-        np.zeros((len(rows), len(lambdas))),
-    )
-    done = 0
+    # Their predictors at every lambda could fill the memory, so large folds go a few at a time.
+    most_scored, sizes = _scored_rows(kind, trains, tests).sum(axis=1).max(), tests.sum(axis=1)
+    blocks = row_blocks(len(trains), PATH_LENGTH * most_scored)
+    batches = [_Folds(x, y, trains[block], tests[block], kind, unpenalised) for block in blocks]
+    done, deviances = 0, np.zeros((len(trains), len(lambdas)))
     while end > done:
-        predictors = predict_along_paths(
-            data, lambdas[done:end], l1_ratio, tolerance, rows, solutions
-        )
-        deviances[:, done:end] = held_out_deviances(kind, predictors, *scoring)
+        for block, folds in zip(blocks, batches, strict=True):
+            deviances[block, done:end] = folds.deviances(lambdas[done:end], l1_ratio, tolerance)
         more = further(sizes @ deviances[:, :end] / sizes.sum())
         done, end = end, min(end + more, len(lambdas))
     return Tuning.over_folds(lambdas[:end], deviances[:, :end], sizes)

@@ -1,7 +1,7 @@
 """How well linear predictors fit, as `cv.glmnet` scores it.
 
-Each function takes `predictors` with a row for each model and a column for each case, and gives
-each model's deviance per unit of weight.
+`predictors` have a row for each model and a column for each case. The public functions give each
+model's deviance per unit of weight.
 """
 
 import numpy as np
