@@ -126,3 +126,68 @@ def test_cox_deviance_is_exact_however_far_apart_the_risks_are(spread):
     losses = [logsumexp(risks[times >= times[i]]) - risks[i] for i in events.nonzero()[0]]
     found = cox_deviances(risks[None], np.column_stack([times, events]) * 1.0, np.ones(30))
     assert found[0] == pytest.approx(2 * sum(losses) / 30)
+
+
+def assert_path_is_optimal(x, y, kind, l1_ratio, forced=0, lambdas=None):
+    weights = np.ones(len(x))
+    unpenalised = np.arange(x.shape[1]) < forced
+    data = standardise(x, y, weights, kind, unpenalised)
+    lambdas = lambda_sequence(data, l1_ratio, len(x)) if lambdas is None else lambdas
+    path = solve_path(data, lambdas, l1_ratio)
+    assert kkt_residual(x, y, weights, unpenalised, kind, path, lambdas, l1_ratio) <= 1e-6
+    return path[:, 1:]
+
+
+@pytest.mark.parametrize("kind", ["survival", "continuous", "binary"])
+def test_copies_of_a_column_do_not_enter_and_leave_for_ever(kind):
+    for seed in range(150):
+        rng = np.random.default_rng(seed)
+        x = rng.normal(size=(16, 3))
+        score = x[:, 0] + rng.normal(size=16)
+        outcomes = {"binary": score > np.median(score), "survival": np.c_[-score, np.ones(16)]}
+        data = standardise(x.repeat(20, axis=1), 1.0 * outcomes.get(kind, score), np.ones(16), kind)
+        assert solve_path(data, lambda_sequence(data, 1.0, 16)[:30], 1.0)[-1, 1:].any()
+
+
+@pytest.mark.parametrize("seed", [595, 939, 946])
+def test_rare_unpenalised_categories_do_not_send_the_first_steps_uphill(seed):
+    rng = np.random.default_rng(seed)
+    x = np.column_stack([rng.random((100, 8)) < 0.05, rng.normal(size=(100, 2))])
+    y = ((3 * x[:, 0] + rng.normal(size=100)).argsort().argsort() >= 95) * 1.0
+    assert_path_is_optimal(x, y, "binary", 1.0, forced=8, lambdas=np.array([0.2, 0.1]))
+
+
+@pytest.mark.parametrize("columns", [1, 15, 16, 62, 63, 64, 127, 511, 512])
+def test_the_last_column_is_found_wherever_it_lies_in_a_block(columns):
+    x = np.random.default_rng(columns).normal(size=(33, columns))
+    path = assert_path_is_optimal(x, x[:, -1], "continuous", 1.0)
+    assert path[-1].nonzero()[0].tolist() == [columns - 1]
+
+
+@pytest.mark.parametrize("forced", [0, 40])
+def test_the_active_set_grows_past_the_rows_and_past_its_first_capacity(forced):
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(30 + forced, 700)), rng.normal(size=30 + forced)
+    lambdas = np.geomspace(100, 0.1, 8)
+    path = assert_path_is_optimal(x, y, "continuous", 1e-3, forced=forced, lambdas=lambdas)
+    assert np.count_nonzero(path[-1]) > 512
+
+
+@pytest.mark.parametrize("rows", [20, 3000])
+def test_a_score_is_told_from_the_penalty_more_finely_than_single_precision_can(rows):
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        x, y = rng.standard_t(2, size=(rows, 40)), rng.normal(size=rows)
+        data = standardise(x, y, np.ones(rows), "continuous")
+        first = lambda_sequence(data, 1.0, rows)[0]
+        path = solve_path(data, first * np.array([1 + 1e-9, 1 - 1e-9]), 1.0, tolerance=1e-12)
+        assert np.count_nonzero(path[:, 1:], axis=1).tolist() == [0, 1]
+
+
+def test_ridge_on_wide_data_takes_weights_that_differ_by_a_trillion():
+    rng = np.random.default_rng(0)
+    x, weights = rng.normal(size=(30, 300)), np.where(np.arange(30) < 4, 1e-12, 1.0)
+    x[:4] = 1e7 * x[0]
+    y = np.arange(30) % 2.0
+    fit = fit_last(standardise(x, y, weights), np.array([1.0, 0.5]), 0.0)
+    assert ((fit.linear_predictor(x) > 0) == y)[4:].all()

@@ -37,6 +37,11 @@ from refold.solvers.penalised.vectors import LANES, greater, load, positives, sp
 # Where coefficients are huge, rounding can put a tolerance below the promised one out of reach.
 _PATIENCE = 1000  # steps before it is eased tenfold
 
+# The share of a column's descent that must be left once the others have moved. A copy of a column
+# in the model has only rounding errors left, and would enter and leave for ever.
+_OWN_PULL = 1e-6
+_LONG_STEP = 2.0  # in a standardised coefficient
+
 
 class LassoState(NamedTuple):
     columns: Columns
@@ -97,11 +102,14 @@ def _take_step(
         evaluate(fit, active, count)
         _find_descent(change, active, count, l1)
         slope_before, slope_after = dot(fit.descent, step, count), dot(change, step, count)
-        if slope_after >= -0.8 * slope_before or slope_before <= 0.0:
+        if slope_after >= 0.0 or slope_before <= 0.0:
+            break
+        # The slope of a likelihood levels off, so after a long step even a gentle one is uphill.
+        if -slope_after * max(peak(step, count) / _LONG_STEP, 1.0) <= 0.8 * slope_before:
             break
         # Far past the minimum: go back to where the slope, taken as linear, is zero. Near
         # separation the slope is flat and then a wall, and that point is no progress at all.
-        share, leaving = max(slope_before / (slope_before - slope_after), 0.2), 0
+        share, leaving = min(max(slope_before / (slope_before - slope_after), 0.2), 0.6), 0
         blend(active.values, 1.0, active.values, share - 1.0, step, count)
         scale(step, share, step, count)
     blend(active.first_spare, 1.0, change, taken - 1.0, fit.descent, count)
@@ -133,7 +141,7 @@ def _try_entering(
     sign = 1.0 if score > 0.0 else -1.0
     curvature = regress(active, count, fit.loss, l2, exact)
     descent = score - l1 * sign
-    if sign * (descent - dot(active.regression, fit.descent, count)) <= 0.0:
+    if sign * (descent - dot(active.regression, fit.descent, count)) <= _OWN_PULL * abs(descent):
         return False
     active.columns[count], active.signs[count], active.scores[count] = column, sign, score
     active.ridges[count] = l2

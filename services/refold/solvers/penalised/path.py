@@ -125,7 +125,8 @@ def _ridge_path(data: Standardised, fold: int, lambdas: Floats, tolerances: Floa
 
     free_rows, design[free] = design[free], 0.0
     gram = design.T @ design
-    gram[np.diag_indices_from(gram)] += 1e-11 * len(design)
+    # A row with little weight can have huge standardised values, and rounding errors to match.
+    gram[np.diag_indices_from(gram)] += 1e-11 * np.maximum(gram.diagonal() / 100, len(design))
     factor = np.linalg.cholesky(gram, upper=True)
     smaller = np.vstack([free_rows, factor])
     solved = _solve_ridge(data, fold, smaller, np.arange(1, len(free)), lambdas, tolerances)

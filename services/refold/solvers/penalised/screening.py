@@ -134,7 +134,7 @@ def _list_doubtful(screen: ScreeningState, a: float, b: float, safe_below: float
         doubts &= screen.outside[first // _WORD]
         while doubts:
             screen.doubtful[count] = first + lowest_bit(doubts)
-            doubts &= doubts - 1
+            doubts &= np.int64(np.uint64(doubts) - np.uint64(1))  # signed, it could overflow
             count += 1
         if count > most:
             break
