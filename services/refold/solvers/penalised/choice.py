@@ -158,12 +158,12 @@ def tune_and_fit(
 ) -> tuple[LinearFit, Tuning]:
     """What `cv.glmnet` does, with every fold solved at the same lambdas."""
     data = standardise(x, y, weights, kind, unpenalised)
-    cases = max(float(np.count_nonzero(weights)), float(weights.sum()))
-    lambdas = lambda_sequence(data, l1_ratio, cases)
+    rows = int(np.count_nonzero(weights))
+    lambdas = lambda_sequence(data, l1_ratio, max(rows, float(weights.sum())))
     lambdas = lambdas if reach == "fixed" else _extended(lambdas)
     # A ridge's path costs about the same all along, and its least deviance tends to come late.
     first = _FIRST_STAGE if reach == "enough" and l1_ratio > 0 else PATH_LENGTH
-    further = partial(_further, kind=kind, rows=np.count_nonzero(weights), columns=x.shape[1])
+    further = partial(_further, kind=kind, rows=rows, columns=x.shape[1])
     tuning = _in_stages(
         x, y, lambdas, first, further, l1_ratio, splits, tolerance, kind, unpenalised
     )

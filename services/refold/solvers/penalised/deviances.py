@@ -42,8 +42,8 @@ def _total_cox_deviances(predictors: Floats, y: Floats, weights: Floats) -> Floa
     d is the weight of the events at a time, and S the sum of w exp(predictor) over those at risk.
     This is Breslow's form, by which `cv.glmnet` also scores the models that it fits by Efron's.
     """
-    arrays = (np.ascontiguousarray(each, float) for each in (predictors, y, weights))
-    tied, ratios, rest = _risk_set_sums(*arrays, np.argsort(-y[:, :, 0]))
+    predictors, y, weights = (np.ascontiguousarray(a, float) for a in (predictors, y, weights))
+    tied, ratios, rest = _risk_set_sums(predictors, y, weights, np.argsort(-y[:, :, 0]))
     totals = (tied[:, None] @ np.log(ratios, out=ratios))[:, 0] + rest
     return np.asarray(2.0 * totals[:, : predictors.shape[1]])
 
