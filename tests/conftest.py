@@ -1,3 +1,5 @@
+import errno
+import io
 import json
 import os
 import shutil
@@ -64,6 +66,18 @@ def run_r():
         pytest.skip(f"no R has the package {package}, in version {at_least} or later")
 
     return run
+
+
+@pytest.fixture
+def full_temporary_folder(monkeypatch):
+    """Temporary files take what fits in their buffer, and then fail as on a full disk."""
+
+    class Full(io.BytesIO):
+        def write(self, content):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    for name in ("refold_tasks.store.matrices.TemporaryFile", "tempfile.TemporaryFile"):
+        monkeypatch.setattr(name, lambda *_, **__: io.BufferedRandom(Full()))
 
 
 @pytest.fixture

@@ -19,6 +19,11 @@ if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
 
+def is_built_in(instance: object) -> bool:
+    """Whether its class is Refold's own. A subclass in another package is not."""
+    return type(instance).__module__.partition(".")[0] in ("refold", "refold_tasks")
+
+
 @dataclass(frozen=True)
 class Registry:
     """Names and what they stand for. Nothing is imported until it is asked for."""

@@ -10,6 +10,7 @@ import sys
 from threading import Thread
 
 import numpy as np
+import pandas as pd
 import pytest
 import SimpleITK as sitk
 
@@ -17,6 +18,7 @@ import refold_client
 from acceptance import test_other_stores as contract
 from acceptance.test_lost_work import CASES, MODEL, work_through, write_plans
 from cluster import free_port, kill, until
+from integration.test_large_tables import FEW_FITS, SECOND_SET, treat_all_as_large, untidy
 from object_server import BUCKET, PROGRAMS, SECRET, ObjectServer, Proxy, aws_variables
 from refold.io import stamps
 from refold.io.images.files import image_files
@@ -140,6 +142,16 @@ def test_a_request_waits_for_an_outage_to_end_but_not_for_ever(url, proxy, monke
     proxy.down = True
     with pytest.raises(ConnectionError, match="does not answer"):
         store.get("key")
+
+
+def test_mapped_features_give_the_same_results(url, tmp_path, monkeypatch, no_figures):
+    study = write_study(tmp_path, untidy(60, 30), features=SECOND_SET, model=FEW_FITS)
+    usual = finished(study, tmp_path / "store").tables
+    treat_all_as_large(monkeypatch, 200)
+    job = finished(study, url)
+    assert any(key.endswith("values.npy") for key in open_store(url).list(""))
+    for name, table in usual.items():
+        pd.testing.assert_frame_equal(job.tables[name], table, rtol=1e-9)
 
 
 def test_a_job_from_remote_files_is_the_local_job(server, url, tmp_path, monkeypatch, no_figures):

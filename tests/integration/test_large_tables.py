@@ -1,6 +1,9 @@
 """A large table is held about once. Small limits stand in for its size."""
 
+import gc
 import tracemalloc
+import weakref
+from copy import copy
 
 import numpy as np
 import pandas as pd
@@ -10,6 +13,7 @@ from refold import arrays
 from refold.io import text
 from refold.io.tables import cells, sources
 from refold.mapping import release
+from refold_tasks.kinds.model.step import ModelAnalysis
 from refold_tasks.runtime.creation import create, load
 from refold_tasks.runtime.execute import execute
 from refold_tasks.runtime.plan import ready_tasks
@@ -76,6 +80,20 @@ def test_a_study_holds_few_copies_of_its_table(tmp_path, monkeypatch):
     assert peak_of(lambda: analysed(study, tmp_path / "store")) < 3.5 * one_copy
 
 
+def test_the_client_lets_go_of_the_table_without_a_collection(tmp_path):
+    held = []
+
+    def admit(job):
+        held.extend(map(weakref.ref, (job.cohort.table, job.feature_sets["more"].known().values)))
+
+    gc.disable()
+    try:
+        create(write_study(tmp_path, features=SECOND_SET), tmp_path / "store", admit)
+        assert [each() is None for each in held] == [True, True]
+    finally:
+        gc.enable()
+
+
 def test_analyses_of_the_same_features_share_their_matrix(tmp_path):
     second = f'{FEW_FITS}\n[analyses.other]\nkind = "model"\nmodel = "ridge"\n{FEW_FITS}'
     folder = create(write_study(tmp_path, features=SECOND_SET, model=second), tmp_path / "store")
@@ -83,6 +101,27 @@ def test_analyses_of_the_same_features_share_their_matrix(tmp_path):
         assert execute(folder, task)
     steps = load(folder).steps
     assert steps["analyses/lasso"].design.cases.x is steps["analyses/other"].design.cases.x
+
+
+def test_an_analysis_from_another_package_has_its_own_matrix(tmp_path):
+    class Outside(ModelAnalysis):
+        pass
+
+    own = load(analysed(write_study(tmp_path, model=FEW_FITS), tmp_path / "store")).steps
+    own, other = own["analyses/lasso"], copy(own["analyses/lasso"])
+    other.__class__ = Outside
+    other.design.cases.x[:] = 0
+    assert own.design.cases.x.any()
+
+
+def test_a_full_temporary_folder_is_not_taken_for_a_full_store(
+    tmp_path, monkeypatch, full_temporary_folder
+):
+    folder = create(write_study(tmp_path, features=SECOND_SET, model=FEW_FITS), tmp_path / "store")
+    monkeypatch.setattr(matrices, "MOST_BYTES_UNMAPPED", 0)
+    while (task := next(ready_tasks(folder), None)) and execute(folder, task):
+        assert task.stage != "report"
+    assert "set TMPDIR" in (folder.path / "summary.json").read_text()
 
 
 def test_products_are_written_without_being_held(tmp_path, monkeypatch):

@@ -1,12 +1,18 @@
 """What cannot fit in memory is refused before it starts."""
 
+import numpy as np
 import pytest
 
 import refold_client
 from cluster import until
+from refold.learners import LEARNERS
 from refold.memory import cgroup_limits, usable_memory
+from refold.model_selection.cases import Cases
+from refold.model_selection.pipeline import Pipeline
+from refold.model_selection.targets.binary import BinaryTarget
 from refold_client import InputError
 from refold_tasks.runtime.memory import Need, processes_here
+from refold_tasks.store.files import json_bytes
 from studies import refold, small_cohort, write_study
 
 
@@ -56,3 +62,12 @@ def test_submit_goes_by_the_workers_memory(cluster, large_svm, monkeypatch):
     until(lambda: not job.folder.is_queued)
     with pytest.raises(InputError, match=r"\[analyses.lasso\] needs"):
         cluster.submit(large_svm)
+
+
+@pytest.mark.parametrize("name", ["forest", "ensemble"])
+def test_the_estimate_covers_the_saved_trees_of_a_narrow_table(name):
+    rng, rows, learner = np.random.default_rng(0), 1000, LEARNERS[name](trees=50)
+    target = BinaryTarget(np.arange(rows) % 2.0, ["no", "yes"])
+    cases = Cases(rng.normal(size=(rows, 3)), target, np.arange(rows), np.zeros(3, bool))
+    model = Pipeline(learner, inner_folds=2).fit(cases, np.ones(rows), rng).fit.model
+    assert 2 < learner.memory(rows, 3) / len(json_bytes(model.to_json(), None)) < 20

@@ -14,6 +14,7 @@ from tempfile import SpooledTemporaryFile
 from typing import IO
 
 from refold.errors import InputError
+from refold.temporary import temporary_room
 
 MAX_TEXT_BYTES = 2**30
 
@@ -76,14 +77,18 @@ def read_unpacked(path: str | PathLike[str]) -> bytes:
 def _open(path: str | PathLike[str]) -> IO[bytes]:
     try:
         _check_length(path, Path(path).stat().st_size)
-        return Path(path).open("rb")
+        if (file := Path(path).open("rb")).seekable():  # noqa: SIM115
+            return file
+        with file:  # a pipe, which can be read only once
+            _check_length(path, len(content := file.read(MAX_TEXT_BYTES + 1)))
+        return io.BytesIO(content)
     except OSError as error:
         raise InputError(f"{path} cannot be opened ({error.strerror}). Check the path.") from error
 
 
 @contextmanager
 def _open_unpacked(path: str | PathLike[str]) -> Iterator[IO[bytes]]:
-    with ExitStack() as stack:
+    with temporary_room(f"reading {path}"), ExitStack() as stack:
         file = stack.enter_context(_open(path))
         if Path(path).suffix.lower() == ".gz":
             packed = stack.enter_context(gzip.open(file))

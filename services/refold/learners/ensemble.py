@@ -20,7 +20,7 @@ from refold.learners.averaging import (
     evidence_weights,
     needed_stretch,
 )
-from refold.learners.forest import RandomForest, as_linear, forest_rows
+from refold.learners.forest import BYTES_PER_TREE_AND_ROW, RandomForest, as_linear, forest_rows
 from refold.learners.penalised import ElasticNet
 from refold.model_selection.learner import Fit, Learner, Model, Training
 from refold.model_selection.targets import TARGETS
@@ -116,6 +116,9 @@ class Ensemble(Learner):
             "features that had a large coefficient in the net, or whose square was correlated "
             "with the outcome."
         )
+
+    def memory(self, rows: int, columns: int) -> float:
+        return super().memory(rows, columns) + BYTES_PER_TREE_AND_ROW * self.trees * rows
 
     def seconds(self, rows: int, columns: int, inner_folds: int) -> float:
         trees = self.trees * (1e-5 + 5e-7 * rows)

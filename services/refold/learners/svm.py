@@ -17,10 +17,17 @@ COSTS = np.array([0.25, 1.0, 4.0, 16.0, 64.0])
 
 # Where held-out cases show no skill, probabilities stay flat but keep the machine's order.
 _LEAST_SLOPE = 1e-3
-# Past this many rows the kernel of every pair is not kept, and libsvm computes what it needs.
-MOST_ROWS_KEPT = 5000
+_MOST_ROWS_KEPT, _MOST_ROWS_PER_COLUMN = 5000, 20
 _CACHE_MEGABYTES = 300
 _LONGEST_ROW = 4000  # so that a block has enough rows for a fast product
+
+
+def _keeps_gram(rows: int, columns: int) -> bool:
+    """Whether the kernel of every pair is kept, or libsvm computes what it needs in each solve.
+
+    That takes little memory, and is as fast on 20 columns, but 50 times as slow on 2,000.
+    """
+    return rows <= max(_MOST_ROWS_KEPT, _MOST_ROWS_PER_COLUMN * columns)
 
 
 def _gram(first: Floats, second: Floats, kernel: Kernel) -> Floats:
@@ -69,8 +76,9 @@ class _Problem:
 
     @cached_property
     def _gram(self) -> Floats | None:
-        if (count := len(self.scaled)) > MOST_ROWS_KEPT:
+        if not _keeps_gram(*self.scaled.shape):
             return None
+        count = len(self.scaled)
         gram = np.empty((count, count))
         for rows in row_blocks(count, count // 8):
             gram[rows] = _gram(self.scaled[rows], self.scaled, self.kernel)
@@ -168,7 +176,7 @@ class SupportVectorMachine(Learner):
 
     def memory(self, rows: int, columns: int) -> float:
         """Standardised rows, the kernel of every pair with a fold's copy, and libsvm's cache."""
-        pairs = 2 * 8 * rows**2 if rows <= MOST_ROWS_KEPT else 0
+        pairs = 2 * 8 * rows**2 if _keeps_gram(rows, columns) else 0
         cache = min(4 * rows**2, _CACHE_MEGABYTES * 2**20)
         return super().memory(rows, columns) + pairs + cache
 

@@ -62,7 +62,9 @@ def trace_table(fitted: FittedPipeline, names: Sequence[str], learner: Learner) 
     tuning, effects = fitted.fit.tuning, fitted.fit.effects
     lambdas = tuning.values if tuning else np.empty(0)
     path = (
-        learner.coefficient_path(fitted.training, tuning) if tuning else np.empty((0, len(effects)))
+        learner.coefficient_path(fitted.training.given_to(learner), tuning)
+        if tuning
+        else np.empty((0, len(effects)))
     )
     order = np.lexsort((-np.count_nonzero(path, axis=0), -np.abs(effects)))[:_TRACED_FEATURES]
     return {

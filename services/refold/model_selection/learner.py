@@ -2,13 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
 from refold.arrays import Bools, Floats, Ints
 from refold.model_selection.targets.base import Target
+from refold.plugins import is_built_in
 from refold.settings import Settings
 from refold.solvers.linear import LinearFit
 from refold.solvers.tuning import Rule, Tuning
@@ -46,10 +47,7 @@ class Fit:
 
 @dataclass(frozen=True)
 class Training:
-    """Complete, varying and distinct columns. Rows without weight must play no part.
-
-    Other fits may share `x`, so a learner changes only a copy of it.
-    """
+    """Complete, varying and distinct columns. Rows without weight must play no part."""
 
     x: Floats
     target: Target
@@ -68,6 +66,10 @@ class Training:
     @property
     def y(self) -> Floats:
         return self.target.values
+
+    def given_to(self, learner: "Learner") -> "Training":
+        """Fits share `x`, which Refold's own learners never change. Any other gets a copy."""
+        return self if is_built_in(learner) else replace(self, x=self.x.copy())
 
     def usable_splits(self) -> Iterator[tuple[Floats, Floats]]:
         return (split for split in self.splits if self.target.can_test(*split))

@@ -42,7 +42,9 @@ def separate_targets(learner: Learner, target: Target) -> dict[str, Target]:
 def fit_learner(learner: Learner, data: Training, rng: np.random.Generator) -> Fit:
     """Of several classes, a column's effect is the greatest in size that it has for any."""
     if not (targets := separate_targets(learner, data.target)):
-        return learner.fit(data, rng) if data.x.shape[1] else data.without_features()
+        if not data.x.shape[1]:
+            return data.without_features()
+        return learner.fit(data.given_to(learner), rng)
     fits = {}
     for name, target in targets.items():
         own = replace(data, target=target)

@@ -17,6 +17,7 @@ from refold.model_selection.targets.base import Target
 from refold.model_selection.transforms.base import Transform
 from refold.model_selection.transforms.components import ROW, Components
 from refold.phrases import listed
+from refold.plugins import is_built_in
 from refold.settings import S, Settings
 from refold_tasks.runtime.feature_set import FeatureSet, FeatureTable
 from refold_tasks.runtime.job import Job
@@ -200,6 +201,8 @@ class FeatureAnalysis(Analysis[C]):
         if (x := self.job.matrices.get(key := (*names, rows.tobytes()))) is None:
             chosen = [(tables[name].values, picks[name]) for name in picks if picks[name]]
             x = self.job.matrices[key] = _gathered(chosen, rows)
+        if not is_built_in(self):  # it may change its features, which other analyses share
+            x = x.copy()
         originals, target = np.minimum(find_row_copies(x), originals), self.target.take(rows)
         groups = join_groups(cohort.groups[rows], originals)
         self._check_size(target, groups)

@@ -130,6 +130,13 @@ def create(
 ) -> JobFolder:
     """Make the study's job folder, or return the one that is there. `admit` may refuse it."""
     job = prepare(given, store)
+    try:
+        return _created(job, given, admit)
+    finally:
+        job.forget_steps()
+
+
+def _created(job: Job, given: Source | Path, admit: Callable[[Job], None]) -> JobFolder:
     folder = job.folder
     if is_settled(folder):
         job.findings.keep()

@@ -61,6 +61,10 @@ class Job:
                 steps[stage] = step
         return steps
 
+    def forget_steps(self) -> None:
+        """They refer back to the job, so its tables would stay until a rare full collection."""
+        vars(self).pop("steps", None)
+
     @cached_property
     def matrices(self) -> WeakValueDictionary[Any, Floats]:
         """By their features and rows, those that analyses hold, so that others share them."""

@@ -9,6 +9,7 @@ from numpy.lib.format import write_array_header_1_0
 
 from refold.arrays import Floats
 from refold.mapping import mapped
+from refold.temporary import temporary_room
 from refold_tasks.store.files import reading, writing
 
 MOST_BYTES_UNMAPPED = 2**24
@@ -46,7 +47,7 @@ def stacked(blocks: Iterable[Floats], shape: tuple[int, int]) -> Floats:
     """A matrix from blocks of its rows. A large one is mapped from a temporary file."""
     if 8 * shape[0] * shape[1] <= MOST_BYTES_UNMAPPED:
         return np.ascontiguousarray(np.concatenate(list(blocks)))
-    with TemporaryFile() as file:
+    with temporary_room("joining the features"), TemporaryFile() as file:
         file.writelines(block.tobytes() for block in blocks)
         file.flush()
         return mapped(file, shape)

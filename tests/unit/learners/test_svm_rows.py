@@ -25,7 +25,7 @@ def fitted(kernel, rows):
 def test_it_is_the_same_machine_in_little_memory(kernel, monkeypatch):
     rows = 800
     expected = fitted(kernel, rows)
-    monkeypatch.setattr(svm, "MOST_ROWS_KEPT", 100)
+    monkeypatch.setattr(svm, "_MOST_ROWS_KEPT", 100)
     monkeypatch.setattr(arrays, "CELLS_AT_ONCE", 10_000)
     tracemalloc.start()
     found = fitted(kernel, rows)
@@ -34,3 +34,11 @@ def test_it_is_the_same_machine_in_little_memory(kernel, monkeypatch):
     assert peak < 8 * rows**2 / 4
     for ours, theirs in zip(found, expected, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=5e-3)
+
+
+def test_a_wide_table_keeps_its_kernel_and_counts_its_memory(monkeypatch):
+    monkeypatch.setattr(svm, "_MOST_ROWS_KEPT", 10)
+    narrow, wide = (svm._Problem(np.ones((100, n)), np.ones(100), "rbf") for n in (4, 5))
+    assert (narrow._gram, wide._gram.shape) == (None, (100, 100))
+    memory = svm.SupportVectorMachine().memory
+    assert memory(10_000, 500) - memory(10_000, 499) > 8 * 10_000**2

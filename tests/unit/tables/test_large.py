@@ -1,6 +1,8 @@
 """Large tables are read in pieces and kept in a temporary file. Small limits stand in for size."""
 
-import errno
+import gc
+import gzip
+import os
 import tracemalloc
 
 import numpy as np
@@ -62,13 +64,34 @@ def test_a_file_of_two_encodings_is_refused(in_pieces, saved):
         saved("id,größe\n".encode() + b"a,1\n" * 3000 + "ü,1\n".encode("cp1252"))
 
 
-def test_a_full_disk_is_named(saved, monkeypatch):
-    def full(*_):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    monkeypatch.setattr(cells.SpooledTemporaryFile, "write", full)
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.parametrize(("name", "read"), [("t.csv", read_table), ("t.gz", text.read_text)])
+def test_a_full_disk_is_named(in_pieces, full_temporary_folder, tmp_path, name, read):
+    content = b"a,b\n" + b"1,2\n" * (40 if name == "t.csv" else 10_000)
+    (tmp_path / name).write_bytes(content if name == "t.csv" else gzip.compress(content))
     with pytest.raises(InputError, match="set TMPDIR"):
-        saved("a,b\n1,2\n")
+        read(tmp_path / name)
+    gc.collect()
+
+
+def test_the_temporary_file_is_private_and_has_no_name(in_pieces, saved):
+    table = saved("a,b\n" + "1,2\n" * 100)
+    found = os.fstat(table.cells._spool._file.name)
+    assert (found.st_nlink, found.st_mode & 0o077) == (0, 0)
+
+
+def test_a_table_may_come_through_a_pipe():
+    out, into = os.pipe()
+    with os.fdopen(out, "rb"):
+        with os.fdopen(into, "wb") as file:
+            file.write("id;größe\na;1,5\n".encode())
+        assert read_table(f"/dev/fd/{out}").numbers("größe").tolist() == [1.5]
+
+
+@pytest.mark.parametrize("missing", [[], [-99], {"lab": [-99]}])
+def test_a_code_for_gaps_shows_the_files_decimal_mark_too(saved, missing):
+    table = saved("id;lab;x\na;-99,0;2,345\nb;4;1,234\n", missing=missing)
+    assert table.numbers("x").tolist() == [2.345, 1.234]
 
 
 @given(st.lists(st.from_regex(r"[-+]?\d{1,25}(\.\d{4,25})?(e-?\d)?", fullmatch=True), min_size=1))

@@ -2,9 +2,11 @@
 
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import accumulate, islice, pairwise
 from tempfile import SpooledTemporaryFile
 from threading import Lock
+from typing import IO
 
 import numpy as np
 
@@ -17,10 +19,15 @@ _END = "\r"  # of each cell. No cell holds one, since its lines end in line feed
 _SPACES = bytes(code for code in range(128) if chr(code).isspace() and chr(code) != _END)
 
 
+def _discard(file: IO[bytes]) -> None:
+    with suppress(OSError):  # closing tries again to write what a full disk refused
+        file.close()
+
+
 class _Spool:
     def __init__(self) -> None:
         self._file, self._lock = SpooledTemporaryFile(MOST_BYTES_IN_MEMORY), Lock()  # noqa: SIM115
-        self.close = weakref.finalize(self, self._file.close)
+        self.close = weakref.finalize(self, _discard, self._file)
 
     def append(self, content: bytes) -> tuple[int, int]:
         """Returns where it starts and stops."""

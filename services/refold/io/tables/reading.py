@@ -1,12 +1,9 @@
 """From a file to a table of text cells."""
 
-import errno
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
-from tempfile import gettempdir
 
 from refold.errors import InputError
 from refold.io.delimited import Row
@@ -16,6 +13,7 @@ from refold.io.tables.header import find_header
 from refold.io.tables.sources import ROWS_SEARCHED, check_size, open_source
 from refold.io.tables.table import InputTable
 from refold.io.text import folded
+from refold.temporary import temporary_room
 
 _TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
 
@@ -37,7 +35,10 @@ def read_table(
     hold one of `missing` are read as empty, except in the `verbatim` columns, such as ids.
     """
     path, expected = Path(path), {folded(name) for name in expected}
-    with _room_for(path), open_source(path, expected, sheet, encoding, decimal) as source:
+    with (
+        temporary_room(f"reading {path}"),
+        open_source(path, expected, sheet, encoding, decimal) as source,
+    ):
         filled = (row for row in source.rows if any(map(str.strip, row.cells)))
         top = list(islice(filled, ROWS_SEARCHED))
         if len(top) < 2:
@@ -50,19 +51,6 @@ def read_table(
         table.notes.extend([*empty_errors(table), *source.notes, *header.notes])
         table.notes.extend(clean(table, missing, set(map(folded, verbatim))))
     return table
-
-
-@contextmanager
-def _room_for(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
-            raise
-        raise InputError(
-            f"{gettempdir()} has no room for the temporary files that reading {path} needs. Make "
-            "room, or set TMPDIR to another folder."
-        ) from error
 
 
 def _table(
