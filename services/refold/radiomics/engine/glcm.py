@@ -144,7 +144,7 @@ def _add_features(
     """
     side = margins.size // 4
     by_level, by_difference, by_sum = margins[:side], margins[side : 2 * side], margins[2 * side :]
-    pairs = 0
+    pairs = signed(0)  # a plain 0 would compile the functions below a second time, for a literal
     for difference in range(side):
         pairs += signed(by_difference[difference])
     entries = 2 * pairs

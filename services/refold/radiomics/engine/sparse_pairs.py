@@ -27,16 +27,18 @@ def count_direction(
         last = lasts[higher]
         partners[last], lasts[higher] = min(own, other), last + (other != 0)
 
+    # A column whose latest cell lies in an earlier row needs a new one.
     room = min(positions.size, side * side // 2) + 1
-    starts, latest_cells = np.empty(side + 1, np.uint32), np.full(side, -1, np.int32)
+    starts, past_latest = np.empty(side + 1, np.uint32), np.zeros(side, np.uint32)
     columns, pairs, found = np.empty(room, np.uint16), np.empty(room, np.uint32), 0
     for i in range(side):
         starts[i] = start = found
         for index in range(signed(firsts[i]), signed(lasts[i])):
             j = partners[np.uint64(index)]
             pairs[np.uint64(found)] = 0
-            is_new = latest_cells[j] < start
-            latest_cells[j] = cell = np.uint64(found if is_new else latest_cells[j])
+            is_new = past_latest[j] <= start
+            cell = np.uint64(found if is_new else past_latest[j] - 1)
+            past_latest[j] = cell + np.uint64(1)
             columns[cell] = j
             pairs[cell] += 1
             found += is_new
