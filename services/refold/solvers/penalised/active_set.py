@@ -35,7 +35,6 @@ class ActiveSet(NamedTuple):
     """One slot per column in the model; slot 0 is the intercept. Unused slots hold zeros."""
 
     columns: Ints
-    slots: Ints  # 0, 1, 2, ...
     signs: Floats  # 0 for the intercept and other columns without a penalty
     ridges: Floats  # each slot's L2 penalty
     values: Floats
@@ -53,11 +52,8 @@ class ActiveSet(NamedTuple):
 def new_active_set(capacity: int, cases: int) -> ActiveSet:
     size = padded(capacity)
     by_slot, by_case = zero_rows(7, size), zero_rows(2, cases)
-    indices = np.zeros((2, size), np.int64)
-    for slot in range(size):
-        indices[1, slot] = slot
     return ActiveSet(
-        indices[0], indices[1], by_slot[0], by_slot[1], by_slot[2], by_slot[3],
+        np.zeros(size, np.int64), by_slot[0], by_slot[1], by_slot[2], by_slot[3],
         zero_rows(size, cases), zero_rows(size, size), by_slot[4], by_slot[5], by_slot[6],
         by_case[0], by_case[1],
     )  # fmt: skip
@@ -65,7 +61,7 @@ def new_active_set(capacity: int, cases: int) -> ActiveSet:
 
 @inner_loop
 def apply_inverse(out: Floats, active: ActiveSet, vector: Floats, count: int) -> None:
-    combine_rows(out, active.inverse, active.slots, vector, count, count)
+    combine_rows(out, active.inverse, None, vector, count, count)
 
 
 @inner_loop
@@ -95,7 +91,7 @@ def regress(
     hessian_times(loss, weighted, design[count])
     curvature = dot(weighted, design[count], cases)
     for number in range(2):
-        dot_rows(pull, design, active.slots, weighted, count)
+        dot_rows(pull, design, None, weighted, count)
         multiply(correction, active.ridges, u, count)
         blend(pull, 1.0, pull, -1.0, correction, count)
         if number > 0 and peak(pull, count) < _SETTLED:
@@ -107,7 +103,7 @@ def regress(
         if abs(gain) < (0.5 if number > 0 else 0.999 * exact) * curvature:
             curvature -= gain
             break
-        combine_rows(remainder, design, active.slots, u, count, cases)
+        combine_rows(remainder, design, None, u, count, cases)
         blend(remainder, 1.0, design[count], -1.0, remainder, cases)
         hessian_times(loss, weighted, remainder)
         multiply(correction, active.ridges, u, count)

@@ -99,16 +99,24 @@ def clear(out: Floats, length: int) -> None:
 
 
 @inner_loop
+def _start(matrix: AnyFloats, rows: Ints | None, k: int) -> int:
+    """The flat position of the kth of these rows. None stands for all, and is compiled apart."""
+    if rows is None:
+        return int(k * matrix.shape[1])
+    return int(rows[k] * matrix.shape[1])
+
+
+@inner_loop
 def combine_rows(
-    out: Floats, matrix: Floats, rows: Ints, factors: Floats, count: int, length: int
+    out: Floats, matrix: Floats, rows: Ints | None, factors: Floats, count: int, length: int
 ) -> None:
     """out = factors[:count] @ matrix[rows[:count]], four blocks at a time."""
-    width, last = matrix.shape[1], padded(length) - LANES
+    last = padded(length) - LANES
     for a in range(0, length, 4 * LANES):
         b, c, d = min(a + LANES, last), min(a + 2 * LANES, last), min(a + 3 * LANES, last)
         sum_a = sum_b = sum_c = sum_d = spread(0.0)
         for k in range(count):
-            row, factor = rows[k] * width, spread(factors[k])
+            row, factor = _start(matrix, rows, k), spread(factors[k])
             sum_a += factor * load(matrix, row + a)
             sum_b += factor * load(matrix, row + b)
             sum_c += factor * load(matrix, row + c)
@@ -120,12 +128,12 @@ def combine_rows(
 
 
 @inner_loop
-def _dot_four_rows(matrix: AnyFloats, rows: Ints, k: int, vector: AnyFloats) -> Floats:
+def _dot_four_rows(matrix: AnyFloats, rows: Ints | None, k: int, vector: AnyFloats) -> Floats:
     """The products with `rows[k : k + 4]`, each as two halves that are yet to be added."""
-    width = matrix.shape[1]
-    a, b, c, d = rows[k] * width, rows[k + 1] * width, rows[k + 2] * width, rows[k + 3] * width
+    a, b = _start(matrix, rows, k), _start(matrix, rows, k + 1)
+    c, d = _start(matrix, rows, k + 2), _start(matrix, rows, k + 3)
     sum_a = sum_b = sum_c = sum_d = spread_for(matrix, 0.0)
-    for i in range(0, width, lanes(matrix)):
+    for i in range(0, matrix.shape[1], lanes(matrix)):
         block = load(vector, i)
         sum_a += block * load(matrix, a + i)
         sum_b += block * load(matrix, b + i)
@@ -135,10 +143,13 @@ def _dot_four_rows(matrix: AnyFloats, rows: Ints, k: int, vector: AnyFloats) -> 
 
 
 @inner_loop
-def dot_rows(out: AnyFloats, matrix: AnyFloats, rows: Ints, vector: AnyFloats, count: int) -> None:
+def dot_rows(
+    out: AnyFloats, matrix: AnyFloats, rows: Ints | None, vector: AnyFloats, count: int
+) -> None:
     """out[:count] = matrix[rows[:count]] @ vector, and zeros to the end of that block.
 
-    It starts with the last rows, which `combine_rows` has left in the cache.
+    It starts with the last rows, which `combine_rows` has left in the cache. It reads whole
+    blocks of rows, so `rows`, or else the memory of `matrix`, must be padded.
     """
     for k in range(padded(count) - LANES, -1, -LANES):
         second = _dot_four_rows(matrix, rows, k + 4, vector) if k + 4 < count else spread(0.0)

@@ -54,11 +54,9 @@ class LassoState(NamedTuple):
 
 @inner_loop
 def evaluate(fit: LassoState, active: ActiveSet, count: int) -> None:
-    combine_rows(
-        fit.predictors, active.design, active.slots, active.values, count, len(fit.predictors)
-    )
+    combine_rows(fit.predictors, active.design, None, active.values, count, len(fit.predictors))
     move_to(fit.loss, fit.predictors)
-    dot_rows(active.scores, active.design, active.slots, fit.loss.residuals, count)
+    dot_rows(active.scores, active.design, None, fit.loss.residuals, count)
 
 
 @inner_loop

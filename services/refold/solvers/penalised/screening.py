@@ -58,25 +58,25 @@ class ScreeningState(NamedTuple):
     rounding: Floats  # the greatest error in `latest_scores`, and that in `earlier_scores`
     outside: Ints  # a bit for each column, set if it is not in the model
     doubtful: Ints
-    every_column: Ints
 
 
 @subroutine
 def new_screen(source: Columns, weights: Floats) -> ScreeningState:
     columns = len(source.centres) + 1
-    design, by_case = zero_single_rows(columns + 1, len(weights)), zero_rows(5, len(weights))
+    design, by_case = (
+        zero_single_rows(padded(columns) + 1, len(weights)),
+        zero_rows(5, len(weights)),
+    )
     read_all_columns(design[:columns], source)
     by_column = zero_single_rows(3, padded(columns, _WORD))
-    indices = np.zeros((3, padded(columns)), np.int64)
+    indices = np.zeros((2, padded(columns)), np.int64)
     for i in range(len(weights)):
         by_case[0, i] = 1.0 / np.sqrt(weights[i]) if weights[i] > 0 else 0.0
-    for column in range(columns):
-        indices[2, column] = column
     # A lane adds up a sixteenth of the cases; the other roundings come before and after that.
     by_case[4, 0] = (len(weights) / 16 + 10) * 2.0**-24
     return ScreeningState(
-        design[:columns], design[columns], by_case[0], by_case[1], by_case[2], by_case[3],
-        by_column[0], by_column[1], by_column[2], by_case[4], indices[0], indices[1], indices[2],
+        design[:columns], design[-1], by_case[0], by_case[1], by_case[2], by_case[3],
+        by_column[0], by_column[1], by_column[2], by_case[4], indices[0], indices[1],
     )  # fmt: skip
 
 
@@ -99,7 +99,7 @@ def _score_all(screen: ScreeningState, residuals: Floats) -> float:
     along = -stretch * shared / length
     blend(screen.earlier, stretch, screen.latest, along, screen.current, cases)
     scale(screen.latest, 1.0 / length, screen.current, cases)
-    dot_rows(screen.scores, screen.design, screen.every_column, screen.residuals, columns)
+    dot_rows(screen.scores, screen.design, None, screen.residuals, columns)
     of_old, of_new = spread_for(screen.scores, stretch), spread_for(screen.scores, along)
     unit = spread_for(screen.scores, 1.0 / length)
     for i in range(0, columns, lanes(screen.scores)):
