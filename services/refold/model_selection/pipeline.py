@@ -164,7 +164,7 @@ class Pipeline:
         if len(merged.columns) < x.shape[1]:
             x = x.take(merged.columns, axis=1)
             release(cases.x)
-        forced = np.isin(merged.columns, self.unpenalised)
+        forced = (merged.columns[:, None] == self.unpenalised).any(axis=1)
         data = Training(
             x, cases.target, weights, cases.groups, splits, self.rule, forced, whole_curve
         )

@@ -19,6 +19,7 @@ from refold.solvers.penalised.squares import ContinuousOutcomes
 from refold.solvers.penalised.status import SOLVED, TOLERANCE
 
 PATH_LENGTH = 100
+_WIDE_PATH, _TALL_PATH = (np.logspace(0, -decades, PATH_LENGTH) for decades in (2, 4))
 _FINAL_TOLERANCE = 1e-10
 
 
@@ -36,9 +37,8 @@ def lambda_sequence(data: Standardised, l1_ratio: float, cases: float) -> Floats
     strongest = scores.max(initial=1e-6, where=~free)
     if any_free and strongest < 1e-4:
         strongest = 1.0  # the unpenalised columns leave nothing but rounding errors to explain
-    decades = 2 if cases < len(free) else 4
-    steps = np.arange(PATH_LENGTH) * (-decades / (PATH_LENGTH - 1))
-    return np.asarray(strongest / data.penalty_scales[0] / max(l1_ratio, 1e-3) * 10.0**steps)
+    shares = _WIDE_PATH if cases < len(free) else _TALL_PATH
+    return np.asarray(strongest / data.penalty_scales[0] / max(l1_ratio, 1e-3) * shares)
 
 
 def solve_path(
