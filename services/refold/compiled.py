@@ -1,22 +1,17 @@
-"""What kernels are built with: Numba decorators, and LLVM instructions on vectors.
-
-Cached machine code is checked against this file, so kernels in any folder may depend on it.
-"""
+"""The Numba decorators that every kernel uses."""
 
 import fcntl
 import hashlib
 import inspect
 import pickle
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from llvmlite import ir
 from llvmlite.binding import Linkage
 from numba import njit
-from numba.core import cgutils
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
@@ -24,8 +19,6 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.dispatcher import Dispatcher
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-LANE_NUMBER = ir.IntType(32)
 
 # Sums may be reordered so that they vectorise; NaN and infinity keep their meaning.
 _REORDERED_SUMS = {"reassoc", "contract", "nsz"}
@@ -72,7 +65,8 @@ def _folders_reached(function: Callable[..., Any]) -> frozenset[Path]:
 
 @cache
 def _source_digest(folders: frozenset[Path]) -> str:
-    sources = [Path(__file__), *sorted(file for each in folders for file in each.glob("*.py"))]
+    shared = [Path(__file__), Path(__file__).with_name("instructions.py")]
+    sources = [*shared, *sorted(file for each in folders for file in each.glob("*.py"))]
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
 
 
@@ -159,41 +153,3 @@ def inner_loop(function: Function) -> Function:
     """A `subroutine` that allocates nothing, so that it need not count references to arrays."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
     return _decorator(fastmath={"contract"}, forceinline=True, **options)(function)
-
-
-def vector_address(
-    context: Any, builder: Any, kind: Any, array: Any, start: Any, count: int
-) -> Any:
-    """Of `count` numbers from a flat position in an array whose Numba type is `kind`."""
-    data = context.make_array(kind)(context, builder, array).data
-    vector = ir.VectorType(data.type.pointee, count)
-    return builder.bitcast(builder.gep(data, [start]), vector.as_pointer())
-
-
-def shuffled(builder: Any, first: Any, second: Any, lane_numbers: Iterable[int]) -> Any:
-    """Those lanes of two vectors that are laid end to end."""
-    numbers = list(lane_numbers)
-    return builder.shuffle_vector(first, second, ir.VectorType(LANE_NUMBER, len(numbers))(numbers))
-
-
-def repeated(builder: Any, value: Any, count: int) -> Any:
-    blank = ir.VectorType(value.type, count)(ir.Undefined)
-    first = builder.insert_element(blank, value, LANE_NUMBER(0))
-    return shuffled(builder, first, first, [0] * count)
-
-
-def folded(builder: Any, merge: Callable[..., Any], vector: Any) -> Any:
-    """A vector in which every lane holds all the lanes, merged in pairs."""
-    distance = count = vector.type.count
-    while distance := distance // 2:
-        partners = (lane ^ distance for lane in range(count))
-        vector = merge(builder, vector, shuffled(builder, vector, vector, partners))
-    return vector
-
-
-def call_llvm(builder: Any, name: str, *values: Any) -> Any:
-    """One of LLVM's own functions, whose result has the type of its first argument."""
-    result = values[0].type
-    kind = ir.FunctionType(result, [value.type for value in values])
-    symbol = f"llvm.{name}.v{result.count}{result.element.intrinsic_name}"
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, symbol), values)

@@ -29,7 +29,7 @@ from refold.solvers.linear import LinearFit
 
 if TYPE_CHECKING:
     from refold.solvers.forest import Forest, ForestRows
-    from refold.solvers.forest.bits import Words
+    from refold.solvers.forest.randomness import Words
 
 _TREE_SHARES = np.linspace(0, 1, 5)
 # For each candidate at a split that is drawn evenly from the columns, so many are drawn by these.

@@ -16,7 +16,7 @@ from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
-from refold.compiled import LANE_NUMBER, call_llvm, folded, repeated, vector_address
+from refold.instructions import LANE_NUMBER, call_llvm, folded, repeated, vector_address
 
 LANES = 16
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from refold.arrays import Floats, Ints
 from refold.compiled import exact_kernel, inner_loop
-from refold.solvers.forest.bits import Words, lowest_bit, random_below
+from refold.instructions import lowest_bit
 from refold.solvers.forest.leaves import (
     FollowUp,
     Places,
@@ -22,6 +22,7 @@ from refold.solvers.forest.leaves import (
     leaf_mortality,
     varies,
 )
+from refold.solvers.forest.randomness import Words, random_below
 
 LEAF = -1
 _HALF, _LOWER_HALF = np.uint64(32), np.uint64(2**32 - 1)  # of a word

@@ -10,7 +10,6 @@ import numpy as np
 
 from refold.arrays import Floats, Ints
 from refold.errors import InputError
-from refold.solvers.forest.bits import Words
 from refold.solvers.forest.growing import (
     LEAF,
     Columns,
@@ -28,6 +27,7 @@ from refold.solvers.forest.prediction import (
     add_importances,
     add_leaves,
 )
+from refold.solvers.forest.randomness import Words
 from refold.survival.curves import LifeTable, martingale_residuals
 
 TREES = 700

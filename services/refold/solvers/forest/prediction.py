@@ -4,8 +4,8 @@ import numpy as np
 
 from refold.arrays import Floats, Ints
 from refold.compiled import exact_kernel, inner_loop
-from refold.solvers.forest.bits import Words, random_below
 from refold.solvers.forest.growing import LEAF, Nodes, Outcomes, draw_bag
+from refold.solvers.forest.randomness import Words, random_below
 
 _NO_COLUMN = -1
 # What a permutation is judged by: wrong votes, squared errors, or the log-rank score.

@@ -17,6 +17,7 @@ import numpy as np
 
 from refold.arrays import Floats, Ints, Singles
 from refold.compiled import inner_loop, subroutine
+from refold.instructions import lowest_bit
 from refold.solvers.penalised.blocks import (
     blend,
     dot,
@@ -31,7 +32,6 @@ from refold.solvers.penalised.design import Columns, read_all_columns, read_colu
 from refold.solvers.penalised.vectors import (
     lanes,
     load,
-    lowest_bit,
     magnitude,
     positives,
     spread_for,

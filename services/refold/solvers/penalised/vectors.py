@@ -16,11 +16,10 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from refold.arrays import AnyFloats, Floats
-from refold.compiled import LANE_NUMBER, call_llvm, folded, repeated, shuffled, vector_address
+from refold.instructions import LANE_NUMBER, call_llvm, folded, repeated, shuffled, vector_address
 
 LANES = 8
 
@@ -89,11 +88,6 @@ def paired(first: Floats, second: Floats) -> Floats:
 def positives(block: Floats) -> int:
     """A number whose bits say which lanes are above 0, the first lane's being the lowest."""
     return int((block > 0) @ 2 ** np.arange(len(block)))
-
-
-def lowest_bit(word: int) -> int:
-    """The place of the lowest set bit of a number that is not 0."""
-    return (word & -word).bit_length() - 1
 
 
 def magnitude(block: Floats) -> Floats:
@@ -207,12 +201,6 @@ _define(
     lambda array, value: _BLOCK_OF[array.dtype],
     (types.Array, types.Float),
     _emit_spread,
-)
-_define(
-    lowest_bit,
-    lambda word: word,
-    (types.int64,),
-    lambda context, builder, signature, values: builder.cttz(values[0], cgutils.true_bit),
 )
 _define(as_doubles, lambda block: _block, (_BlockType,), _emit_as_doubles)
 _define(load, lambda array, start: _BLOCK_OF[array.dtype], (types.Array, types.Integer), _emit_load)
