@@ -11,12 +11,13 @@ from refold.compiled import inner_loop, subroutine
 from refold.solvers.penalised.vectors import (
     LANES,
     as_doubles,
+    evens,
     greater,
     lanes,
     largest,
     load,
     magnitude,
-    paired,
+    odds,
     power_of_two,
     rounded,
     spread,
@@ -128,6 +129,22 @@ def combine_rows(
 
 
 @inner_loop
+def _paired(first: Floats, second: Floats) -> Floats:
+    """The sums of neighbouring pairs: those of the first block, then those of the second."""
+    return evens(first, second) + odds(first, second)
+
+
+@inner_loop
+def unzip(out: AnyFloats, vector: AnyFloats) -> None:
+    """The vector's even places, and then its odd ones. It must be an even number of blocks."""
+    half = vector.size // 2
+    for i in range(0, half, lanes(vector)):
+        first, second = load(vector, 2 * i), load(vector, 2 * i + lanes(vector))
+        store(out, i, evens(first, second))
+        store(out, half + i, odds(first, second))
+
+
+@inner_loop
 def _dot_four_rows(matrix: AnyFloats, rows: Ints | None, k: int, vector: AnyFloats) -> Floats:
     """The products with `rows[k : k + 4]`, each as two halves that are yet to be added."""
     a, b = _start(matrix, rows, k), _start(matrix, rows, k + 1)
@@ -139,7 +156,7 @@ def _dot_four_rows(matrix: AnyFloats, rows: Ints | None, k: int, vector: AnyFloa
         sum_b += block * load(matrix, b + i)
         sum_c += block * load(matrix, c + i)
         sum_d += block * load(matrix, d + i)
-    return as_doubles(paired(paired(sum_a, sum_b), paired(sum_c, sum_d)))
+    return as_doubles(_paired(_paired(sum_a, sum_b), _paired(sum_c, sum_d)))
 
 
 @inner_loop
@@ -153,7 +170,7 @@ def dot_rows(
     """
     for k in range(padded(count) - LANES, -1, -LANES):
         second = _dot_four_rows(matrix, rows, k + 4, vector) if k + 4 < count else spread(0.0)
-        products = paired(_dot_four_rows(matrix, rows, k, vector), second)
+        products = _paired(_dot_four_rows(matrix, rows, k, vector), second)
         store(out, k, products * load(_ONES_THEN_ZEROS, max(k + LANES - count, 0)))
 
 

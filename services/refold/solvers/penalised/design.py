@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from refold.arrays import AnyFloats, Bools, Floats, Ints
-from refold.compiled import inner_loop, kernel
-from refold.solvers.penalised.blocks import zero_rows
+from refold.compiled import inner_loop, kernel, subroutine
+from refold.solvers.penalised.blocks import unzip, zero_rows
 from refold.solvers.penalised.cox import SurvivalOutcomes, risk_set_order
 from refold.solvers.penalised.logistic import BinaryOutcomes
 from refold.solvers.penalised.loss import Loss, Outcomes, new_loss
 from refold.solvers.penalised.squares import ContinuousOutcomes
+from refold.solvers.penalised.vectors import LANES, load, store
 
 
 class Columns(NamedTuple):
@@ -151,9 +152,21 @@ def read_column(out: AnyFloats, columns: Columns, column: int) -> None:
         out[i] = (columns.x[np.uint64(columns.rows[i]), j] - centre) * inverse_scale
 
 
-@inner_loop
+@subroutine
 def read_all_columns(out: AnyFloats, columns: Columns) -> None:
-    for column in range(len(out)):
+    """Into the rows of `out`. Eight columns are standardised side by side, and then unzipped three
+    times, which transposes them."""
+    x, rows, count = columns.x, columns.rows, len(columns.centres)
+    tile, spare = np.zeros_like(out[:LANES]), np.zeros_like(out[:LANES])
+    for j in range(0, count - LANES + 1, LANES):
+        centres, inverse_scales = load(columns.centres, j), load(columns.inverse_scales, j)
+        for i in range(len(rows)):
+            store(tile, i * LANES, (load(x, rows[i] * count + j) - centres) * inverse_scales)
+        unzip(out[j + 1 : j + 1 + LANES], tile)
+        unzip(spare, out[j + 1 : j + 1 + LANES])
+        unzip(out[j + 1 : j + 1 + LANES], spare)
+    read_column(out[0], columns, 0)
+    for column in range(count - count % LANES + 1, count + 1):
         read_column(out[column], columns, column)
 
 

@@ -84,7 +84,7 @@ def _first_to_reach_zero(active: ActiveSet, count: int, step: Floats) -> tuple[i
 
 @inner_loop
 def _take_step(
-    fit: LassoState, active: ActiveSet, count: int, l1: float, exact: bool
+    fit: LassoState, active: ActiveSet, count: int, l1: float, exact: bool, tolerance: float
 ) -> tuple[int, bool]:
     """Move downhill. Returns the slot that reached zero (0 for none), and whether the inverse is
     exact: the gradient changed just as foreseen, as it does in least squares."""
@@ -112,7 +112,8 @@ def _take_step(
         scale(step, share, step, count)
     blend(active.first_spare, 1.0, change, taken - 1.0, fit.descent, count)
     surprise = peak(active.first_spare, count) / peak(fit.descent, count)
-    if surprise > 0.02 and slope_before - slope_after > 1e-4 * slope_before:
+    curved = slope_before - slope_after > 1e-4 * slope_before
+    if curved and surprise > 0.02 and peak(change, count) > tolerance:
         blend(change, 1.0, fit.descent, -1.0, change, count)
         learn_from_step(active, count, step, change)
     return leaving, surprise < 1e-6
@@ -187,7 +188,7 @@ def solve(
                 count += 1
                 last_error = np.inf
                 continue  # the next step can then settle all the columns that enter
-        leaving, exact = _take_step(fit, active, count, l1, exact)
+        leaving, exact = _take_step(fit, active, count, l1, exact, tolerance)
         if leaving:
             set_outside(screen, active.columns[leaving], True)
             last_solution[active.columns[leaving]] = 0.0

@@ -4,7 +4,7 @@ A column's score is its product with the residuals r. Along a path, r stays clos
 of two earlier residuals whose scores are all known: r = a r1 + b r2 + e. A standardised column
 then scores a s1 + b s2, give or take the length of e. Only columns that this bound leaves in
 doubt are scored, so none is missed. The bound is far above most columns' true share of e, so a
-glance at those within a small part of it comes first, and mostly finds the column.
+glance at those within a small part of it mostly finds the column, and serves until the last check.
 
 Scores are taken in single precision, which halves the memory that is read. The bound allows for
 their rounding errors, and a score too near the threshold to tell is taken again in double.
@@ -152,21 +152,18 @@ def strongest_outsider(
     a, b, rest = _project(screen, residuals)
     rounding = screen.rounding[0] * (abs(a) + abs(b) + rest)
     bound = rest + rounding + abs(b) * screen.rounding[1]
+    safe_below = threshold - (bound if surely else _GLANCE * bound)
+    count = _list_doubtful(screen, a, b, safe_below, columns // 6)
+    if count > columns // 6:
+        length = _score_all(screen, residuals)
+        count = _list_doubtful(screen, length, 0.0, threshold - rounding, columns)
+    dot_rows(screen.scores, screen.design, screen.doubtful, screen.residuals, count)
     strongest, greatest = 0, threshold
-    for share in (_GLANCE, 1.0):
-        count = _list_doubtful(screen, a, b, threshold - share * bound, columns // 6)
-        scored_all = count > columns // 6
-        if scored_all:
-            length = _score_all(screen, residuals)
-            count = _list_doubtful(screen, length, 0.0, threshold - rounding, columns)
-        dot_rows(screen.scores, screen.design, screen.doubtful, screen.residuals, count)
-        for k in range(count):
-            score: float = abs(screen.scores[k]) * 1.0
-            if abs(score - threshold) <= rounding:
-                read_column(screen.current, source, screen.doubtful[k])
-                score = abs(dot(screen.current, residuals, cases))
-            if score > greatest:
-                strongest, greatest = screen.doubtful[k], score
-        if strongest > 0 or scored_all or not surely:
-            break
+    for k in range(count):
+        score: float = abs(screen.scores[k]) * 1.0
+        if abs(score - threshold) <= rounding:
+            read_column(screen.current, source, screen.doubtful[k])
+            score = abs(dot(screen.current, residuals, cases))
+        if score > greatest:
+            strongest, greatest = screen.doubtful[k], score
     return strongest

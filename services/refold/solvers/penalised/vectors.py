@@ -6,11 +6,12 @@ and use these operations. LLVM maps a block onto whichever vector registers the 
 Python body says what its compiled form does; `+`, `-`, `*` and `/` work on blocks too.
 
 A block of an array of singles (float32) has the same size, and so sixteen lanes. Such blocks can
-be loaded, stored, added, multiplied, paired and compared with zero.
+be loaded, stored, added, multiplied, shuffled and compared with zero.
 """
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -80,9 +81,13 @@ def greater(first: Floats, second: Floats) -> Floats:
     return np.maximum(first, second)
 
 
-def paired(first: Floats, second: Floats) -> Floats:
-    """The sums of neighbouring pairs: those of the first block, then those of the second."""
-    return np.asarray(np.append(first, second).reshape(-1, 2).sum(axis=1))
+def evens(first: Floats, second: Floats) -> Floats:
+    """The even lanes of two blocks that are laid end to end."""
+    return np.append(first, second)[::2]
+
+
+def odds(first: Floats, second: Floats) -> Floats:
+    return np.append(first, second)[1::2]
 
 
 def positives(block: Floats) -> int:
@@ -168,9 +173,8 @@ def _emit_greater(builder: Any, first: Any, second: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", first, second), first, second)
 
 
-def _emit_paired(builder: Any, first: Any, second: Any) -> Any:
-    numbers = (range(start, 2 * first.type.count, 2) for start in (0, 1))
-    return builder.fadd(*(shuffled(builder, first, second, each) for each in numbers))
+def _emit_alternate(start: int, builder: Any, first: Any, second: Any) -> Any:
+    return shuffled(builder, first, second, range(start, 2 * first.type.count, 2))
 
 
 def _emit_positives(builder: Any, block: Any) -> Any:
@@ -218,7 +222,8 @@ _define_unary(rounded, _block, _llvm_function("rint"))
 _define_unary(power_of_two, _block, _emit_power_of_two)
 _define_unary(positives, types.int64, _emit_positives)
 _define_binary(greater, _emit_greater)
-_define_binary(paired, _emit_paired)
+_define_binary(evens, partial(_emit_alternate, 0))
+_define_binary(odds, partial(_emit_alternate, 1))
 for _operators, _instruction in (
     ((operator.add, operator.iadd), ir.IRBuilder.fadd),
     ((operator.sub, operator.isub), ir.IRBuilder.fsub),
