@@ -18,10 +18,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from common import UV, timed
+from refold.model_selection.splits import draw_subsample
 from refold.shapes.remodeling.gram import Gram
 from refold.shapes.remodeling.model import fit_remodeling
 from refold.shapes.remodeling.sequence import Regression, remodeling_directions
-from refold.shapes.remodeling.stability import angles, draw_subsample
+from refold.shapes.remodeling.stability import angles
 from refold_tasks.runtime.creation import load
 from refold_tasks.store.jobs import JobFolder
 from refold_tasks.store.opening import open_store
