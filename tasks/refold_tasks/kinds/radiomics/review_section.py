@@ -105,19 +105,22 @@ def _draw_sheet(cases: "DataFrame", pictures: Any, rows: int, figure: Any) -> No
 
     palette = np.repeat(np.arange(256, dtype=np.uint8)[:, None], 3, axis=1)
     palette[OUTLINE] = _GREEN
-    sheet = np.full((rows * (SIDE + _LABEL), _ACROSS * (SIDE + _GAP), 3), 255, np.uint8)
     figure.set_layout_engine(None)
     axes = figure.add_axes((0.005, 0.005, 0.99, 0.99))
     labelled = zip(cases["id"], cases["volume_ml"], cases["outlying"], pictures, strict=True)
     for at, (name, volume, is_flagged, picture) in enumerate(labelled):
         top, left = at // _ACROSS * (SIDE + _LABEL), at % _ACROSS * (SIDE + _GAP)
-        sheet[top : top + SIDE, left : left + SIDE] = palette[picture]
+        # Matplotlib resamples in doubles, so a whole sheet as one image would take 300 MB.
+        axes.imshow(
+            palette[picture], extent=(left, left + SIDE, top + SIDE, top), interpolation="none"
+        )
         size = f"{volume:,.0f} ml" if volume >= 100 else f"{volume:.3g} ml"
         label = shortened(name, 16) + f"\n{size}" * bool(volume > 0)
         colour = RED if is_flagged else "black"
         axes.text(left + SIDE / 2, top + SIDE + 2, label, size=6, ha="center", va="top", c=colour)
         if is_flagged:
-            corner = left - 0.5, top - 0.5
-            axes.add_patch(Rectangle(corner, SIDE, SIDE, fill=False, ec=RED, lw=2, clip_on=False))
-    axes.imshow(sheet, interpolation="none")
+            axes.add_patch(
+                Rectangle((left, top), SIDE, SIDE, fill=False, ec=RED, lw=2, clip_on=False)
+            )
+    axes.set(xlim=(0, _ACROSS * (SIDE + _GAP)), ylim=(rows * (SIDE + _LABEL), 0))
     axes.set_axis_off()
