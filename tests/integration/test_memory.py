@@ -64,10 +64,22 @@ def test_submit_goes_by_the_workers_memory(cluster, large_svm, monkeypatch):
         cluster.submit(large_svm)
 
 
-@pytest.mark.parametrize("name", ["forest", "ensemble"])
-def test_the_estimate_covers_the_saved_trees_of_a_narrow_table(name):
-    rng, rows, learner = np.random.default_rng(0), 1000, LEARNERS[name](trees=50)
+def test_each_class_has_a_forest_to_hold(tmp_path):
+    frame = small_cohort(6000, 2)
+    for classes, needed in ((2, "0.6 GB"), (8, "2.7 GB")):
+        frame["event"] = np.random.default_rng(0).choice(list("abcdefgh")[:classes], len(frame))
+        keys = 'type = "multiclass"' if classes > 2 else 'positive = "a"'
+        study = write_study(tmp_path, frame, cohort=keys, model='model = "forest"')
+        refused = refold("check", study, cwd=tmp_path, status=2, SLURM_MEM_PER_NODE=500)
+        assert f"needs about {needed}" in refused.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "keys"), [("forest", {"trees": 50}), ("ensemble", {"trees": 50}), ("svm", {})]
+)
+def test_the_estimate_covers_the_saved_model_of_a_narrow_table(name, keys):
+    rng, rows, learner = np.random.default_rng(0), 1000, LEARNERS[name](**keys)
     target = BinaryTarget(np.arange(rows) % 2.0, ["no", "yes"])
     cases = Cases(rng.normal(size=(rows, 3)), target, np.arange(rows), np.zeros(3, bool))
     model = Pipeline(learner, inner_folds=2).fit(cases, np.ones(rows), rng).fit.model
-    assert 2 < learner.memory(rows, 3) / len(json_bytes(model.to_json(), None)) < 20
+    assert 2 < learner.model_memory(rows, 3) / len(json_bytes(model.to_json(), None)) < 20

@@ -117,8 +117,8 @@ class Ensemble(Learner):
             "with the outcome."
         )
 
-    def memory(self, rows: int, columns: int) -> float:
-        return super().memory(rows, columns) + BYTES_PER_TREE_AND_ROW * self.trees * rows
+    def model_memory(self, rows: int, columns: int) -> float:
+        return BYTES_PER_TREE_AND_ROW * self.trees * rows
 
     def seconds(self, rows: int, columns: int, inner_folds: int) -> float:
         trees = self.trees * (1e-5 + 5e-7 * rows)

@@ -59,8 +59,8 @@ class RandomForest(Learner):
     def description(self, target: Target) -> str:
         return _DESCRIPTIONS.get(target.kind, _DESCRIPTIONS["binary"]).format(self.trees)
 
-    def memory(self, rows: int, columns: int) -> float:
-        return super().memory(rows, columns) + BYTES_PER_TREE_AND_ROW * self.trees * rows
+    def model_memory(self, rows: int, columns: int) -> float:
+        return BYTES_PER_TREE_AND_ROW * self.trees * rows
 
     def seconds(self, rows: int, columns: int, inner_folds: int) -> float:
         return self.trees * rows * (isqrt(columns) + 3) * 1e-7

@@ -19,6 +19,7 @@ COSTS = np.array([0.25, 1.0, 4.0, 16.0, 64.0])
 _LEAST_SLOPE = 1e-3
 _MOST_ROWS_KEPT, _MOST_ROWS_PER_COLUMN = 5000, 20
 _CACHE_MEGABYTES = 300
+_BYTES_PER_SAVED_VALUE = 60  # as a Python float in a list, and as text
 _LONGEST_ROW = 4000  # so that a block has enough rows for a fast product
 
 
@@ -179,6 +180,10 @@ class SupportVectorMachine(Learner):
         pairs = 2 * 8 * rows**2 if _keeps_gram(rows, columns) else 0
         cache = min(4 * rows**2, _CACHE_MEGABYTES * 2**20)
         return super().memory(rows, columns) + pairs + cache
+
+    def model_memory(self, rows: int, columns: int) -> float:
+        """Every row may be a support vector."""
+        return 0.0 if self.has_coefficients else _BYTES_PER_SAVED_VALUE * rows * columns
 
     def fit(self, data: Training, rng: np.random.Generator) -> Fit:
         return _fit(data, self.kernel)

@@ -31,10 +31,13 @@ class ModelAnalysis(ModelSetup):
         for each in self.checks.values():
             each.work(0.0)
 
+    def _models_per_fit(self) -> int:
+        return len(separate_targets(self.settings.learner, self.target)) or 1
+
     def _seconds_per_fit(self) -> float:
         settings, rows, columns = self.settings, len(self.job.cohort), self.expected_width()
         seconds = settings.learner.seconds(rows, columns, settings.inner_folds)
-        seconds *= len(separate_targets(settings.learner, self.target)) or 1
+        seconds *= self._models_per_fit()
         seconds += sum(features.seconds_per_refit() for features in self.own_sets())
         steps = settings.screen, settings.harmonise, settings.transform
         return seconds + 5e-8 * rows * columns * sum(map(bool, steps))
@@ -44,7 +47,8 @@ class ModelAnalysis(ModelSetup):
         settings = self.settings
         copies = 1 + bool(settings.screen) + 2 * bool(settings.transform)
         copies += 3 * bool(settings.harmonise) + 3 * settings.published
-        fit = settings.learner.memory(len(self.job.cohort), self.expected_width())
+        learner, shape = settings.learner, (len(self.job.cohort), self.expected_width())
+        fit = learner.memory(*shape) + self._models_per_fit() * learner.model_memory(*shape)
         return max(self.memory_of(copies) + fit, self.memory_of(copies + 1))
 
     def plan(self) -> Work:
