@@ -1,6 +1,7 @@
 """The 52 features of one view. docs/strain.md defines them."""
 
 import math
+from functools import cache
 
 import numpy as np
 
@@ -12,7 +13,12 @@ THRESHOLD = -5.0
 
 
 def feature_names(view: ApicalView) -> list[str]:
-    return list(measure(Cycle(view, np.full((6, 1), np.nan), math.nan, by_colour=False)))
+    return list(_of_an_empty_view(view))
+
+
+@cache
+def _of_an_empty_view(view: ApicalView) -> dict[str, float]:
+    return measure(Cycle(view, np.full((6, 1), np.nan), math.nan, by_colour=False))
 
 
 def measure(cycle: Cycle) -> dict[str, float]:

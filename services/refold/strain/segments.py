@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from refold.errors import InputError
 from refold.io.text import folded
@@ -49,6 +50,7 @@ _CODES = {
 _SHARED_APEX = {"AP": ("AL", "AI"), "AAs": ("AA", "AS")}
 
 
+@lru_cache
 def letters(name: str) -> str:
     """A column's name without its unit, case, spaces or punctuation."""
     return re.sub(r"[(\[].*|[^a-z]", "", folded(name))
