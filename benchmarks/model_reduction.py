@@ -1,6 +1,6 @@
 """Peak memory and time to reduce and report two models of 1,000,000 outer fits each.
 
-The fits themselves would take hours. One unit of bootstraps is computed for each model, and the
+The fits themselves would take hours. One unit of each size is computed for each model, and the
 store is filled with copies of it, so the job's numbers mean nothing.
 """
 
@@ -13,15 +13,17 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 
 from common import timed
+from refold_tasks.kinds.model.step import ModelAnalysis
 from refold_tasks.runtime.creation import create
 from refold_tasks.runtime.execute import execute
 from refold_tasks.runtime.plan import ready_tasks
-from refold_tasks.store.files import read_arrays, read_json
+from refold_tasks.store.files import read_json
 from refold_tasks.store.jobs import Task
 
 MODELS = ("lasso", "ridge")
@@ -40,14 +42,17 @@ def write_study(folder):
 
 
 def fill(job, stage):
-    units, first = read_json(job.work(stage) / "units.json"), None
-    for number, (part, start, stop) in enumerate(units):
-        task = Task(stage, number)
-        if first is None or number == len(units) - 1:
-            execute(job, task)
-            first = read_arrays(job.output(task)) if part == "bootstrap" else None
-        else:
-            np.savez(job.output(task), **{**first, "numbers": np.arange(start, stop) + 1})
+    compute, by_size = ModelAnalysis.compute, {}
+
+    def copied(step, unit):
+        part, start, stop = unit
+        if (key := (part, stop - start)) not in by_size:
+            by_size[key] = compute(step, unit)
+        return by_size[key]
+
+    with patch.object(ModelAnalysis, "compute", copied):
+        for number in range(len(read_json(job.work(stage) / "units.json"))):
+            execute(job, Task(stage, number))
 
 
 def main():
