@@ -8,8 +8,9 @@ from scipy.special import expit, logsumexp
 
 from refold.solvers.penalised.design import standardise
 from refold.solvers.penalised.deviances import cox_deviances
+from refold.solvers.penalised.lasso_paths import lasso_paths
 from refold.solvers.penalised.path import fit_last, lambda_sequence, predict_along_paths, solve_path
-from refold.solvers.penalised.status import TOLERANCE
+from refold.solvers.penalised.status import STUCK, TOLERANCE
 from refold.solvers.unpenalised.any_outcome import REGRESSIONS
 
 
@@ -191,3 +192,16 @@ def test_ridge_on_wide_data_takes_weights_that_differ_by_a_trillion():
     y = np.arange(30) % 2.0
     fit = fit_last(standardise(x, y, weights), np.array([1.0, 0.5]), 0.0)
     assert ((fit.linear_predictor(x) > 0) == y)[4:].all()
+
+
+def test_a_failed_lambda_leaves_the_last_solution_whole_to_start_again_from():
+    rng = np.random.default_rng(0)
+    data = standardise(rng.normal(size=(30, 8)), rng.normal(size=30), np.ones(30), "continuous")
+    solutions, paths = np.zeros((1, 9)), np.zeros((1, 2, 9))
+    # At the second lambda every column leaves, and its tolerance can never be met.
+    lambdas, tolerances = np.array([1e-3, 1.0]), np.array([TOLERANCE, np.nan])
+    no_rows, no_predictors = np.zeros((1, 0), np.int64), np.zeros((1, 2, 0))
+    status = lasso_paths(data, lambdas, 1.0, tolerances, solutions, no_rows, paths, no_predictors)
+    assert status == STUCK
+    assert paths[0, 0, 1:].all()
+    assert np.array_equal(solutions[0], paths[0, 0])

@@ -154,7 +154,6 @@ def solve(
     fit: LassoState,
     active: ActiveSet,
     screen: ScreeningState,
-    last_solution: Floats,
     count: int,
     l1: float,
     l2: float,
@@ -191,7 +190,6 @@ def solve(
         leaving, exact = _take_step(fit, active, count, l1, exact, tolerance)
         if leaving:
             set_outside(screen, active.columns[leaving], True)
-            last_solution[active.columns[leaving]] = 0.0
             remove(active, count, leaving)
             count -= 1
             last_error = np.inf

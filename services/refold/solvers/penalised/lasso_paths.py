@@ -20,7 +20,7 @@ _FIRST_CAPACITY = 511
 class Findings(NamedTuple):
     """Where a fold's solutions go. A solution is the intercept and then every coefficient."""
 
-    latest: Floats  # the path goes on from this one
+    latest: Floats  # the path goes on from this one, also after a failed attempt at the next
     path: Floats  # one for each lambda, or no rows if they are not wanted
     predictors: Floats  # by lambda, of the cases in `scored`
     scored: Columns
@@ -31,6 +31,8 @@ class Findings(NamedTuple):
 @inner_loop
 def _record(findings: Findings, active: ActiveSet, count: int, k: int) -> None:
     latest, scored_columns = findings.latest, findings.scored_columns
+    for column in range(len(latest)):
+        latest[column] = 0.0
     for slot in range(count):
         column = active.columns[slot]
         latest[column] = active.values[slot]
@@ -103,9 +105,7 @@ def _follow(
         scale_inverse(active, count, min(known_curvature / curvature, 2.0))
         known_curvature = curvature
         tolerance = allowed_residual(penalty, tolerances[k])
-        status, count = solve(
-            fit, active, screen, findings.latest, count, l1, l2, tolerance, k == first
-        )
+        status, count = solve(fit, active, screen, count, l1, l2, tolerance, k == first)
         if status == SOLVED and not np.isfinite(dot(active.values, active.values, count)):
             status = STUCK
         if status != SOLVED:
