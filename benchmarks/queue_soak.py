@@ -1,6 +1,6 @@
 """Jobs under 100 random faults, each compared byte for byte with an undisturbed run.
 
-Then a worker is killed with a unit in hand, to time how soon another starts that unit.
+Then a worker is killed with a unit in hand, to time how soon another has finished that unit.
 
 Run it with PYTHONPATH=tests.
 """

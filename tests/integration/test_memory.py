@@ -1,5 +1,7 @@
 """What cannot fit in memory is refused before it starts."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -66,7 +68,7 @@ def test_submit_goes_by_the_workers_memory(cluster, large_svm, monkeypatch):
 
 def test_each_class_has_a_forest_to_hold(tmp_path):
     frame = small_cohort(6000, 2)
-    for classes, needed in ((2, "0.6 GB"), (8, "2.7 GB")):
+    for classes, needed in ((2, "0.8 GB"), (8, "4.2 GB")):
         frame["event"] = np.random.default_rng(0).choice(list("abcdefgh")[:classes], len(frame))
         keys = 'type = "multiclass"' if classes > 2 else 'positive = "a"'
         study = write_study(tmp_path, frame, cohort=keys, model='model = "forest"')
@@ -75,11 +77,16 @@ def test_each_class_has_a_forest_to_hold(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "keys"), [("forest", {"trees": 50}), ("ensemble", {"trees": 50}), ("svm", {})]
+    ("name", "shape"), [("forest", (600, 3)), ("ensemble", (600, 3)), ("svm", (300, 2000))]
 )
-def test_the_estimate_covers_the_saved_model_of_a_narrow_table(name, keys):
-    rng, rows, learner = np.random.default_rng(0), 1000, LEARNERS[name](**keys)
+def test_the_estimate_covers_the_models_while_they_are_saved(name, shape):
+    rng, (rows, columns), learner = np.random.default_rng(0), shape, LEARNERS[name]()
     target = BinaryTarget(np.arange(rows) % 2.0, ["no", "yes"])
-    cases = Cases(rng.normal(size=(rows, 3)), target, np.arange(rows), np.zeros(3, bool))
+    cases = Cases(rng.normal(size=shape), target, np.arange(rows), np.zeros(columns, bool))
     model = Pipeline(learner, inner_folds=2).fit(cases, np.ones(rows), rng).fit.model
-    assert 2 < learner.model_memory(rows, 3) / len(json_bytes(model.to_json(), None)) < 20
+    tracemalloc.start()
+    final, _refit = model.to_json(), model.to_json()
+    json_bytes(final, None)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert 1 < learner.model_memory(rows, columns) / peak < 2

@@ -20,7 +20,7 @@ from refold.learners.averaging import (
     evidence_weights,
     needed_stretch,
 )
-from refold.learners.forest import BYTES_PER_TREE_AND_ROW, RandomForest, as_linear, forest_rows
+from refold.learners.forest import RandomForest, as_linear, forest_rows
 from refold.learners.penalised import ElasticNet
 from refold.model_selection.learner import Fit, Learner, Model, Training
 from refold.model_selection.targets import TARGETS
@@ -36,6 +36,7 @@ _TREE_SHARES = np.linspace(0, 1, 5)
 _BY_COEFFICIENT, _BY_BEND = 3, 1
 _MOST_TRIES = 16  # at a split
 _LEAST_INNER_TREES = 20
+_BYTES_PER_TREE_AND_ROW = 200  # random cuts make more nodes than a forest's
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,7 @@ class Ensemble(Learner):
         )
 
     def model_memory(self, rows: int, columns: int) -> float:
-        return BYTES_PER_TREE_AND_ROW * self.trees * rows
+        return _BYTES_PER_TREE_AND_ROW * self.trees * rows
 
     def seconds(self, rows: int, columns: int, inner_folds: int) -> float:
         trees = self.trees * (1e-5 + 5e-7 * rows)

@@ -15,8 +15,7 @@ from refold.solvers.linear import logits_of
 if TYPE_CHECKING:
     from refold.solvers.forest import Forest, ForestRows
 
-BYTES_PER_TREE_AND_ROW = 70  # as measured on noise, while the model is being saved
-
+_BYTES_PER_TREE_AND_ROW = 115  # as measured on noise, while the models are being saved
 _MULTIPLES = np.array([0.5, 1.0, 2.0])  # of the root of the number of columns
 _LEAST_INNER_TREES = 25
 _DESCRIPTIONS = {
@@ -60,7 +59,7 @@ class RandomForest(Learner):
         return _DESCRIPTIONS.get(target.kind, _DESCRIPTIONS["binary"]).format(self.trees)
 
     def model_memory(self, rows: int, columns: int) -> float:
-        return BYTES_PER_TREE_AND_ROW * self.trees * rows
+        return _BYTES_PER_TREE_AND_ROW * self.trees * rows
 
     def seconds(self, rows: int, columns: int, inner_folds: int) -> float:
         return self.trees * rows * (isqrt(columns) + 3) * 1e-7

@@ -19,7 +19,7 @@ COSTS = np.array([0.25, 1.0, 4.0, 16.0, 64.0])
 _LEAST_SLOPE = 1e-3
 _MOST_ROWS_KEPT, _MOST_ROWS_PER_COLUMN = 5000, 20
 _CACHE_MEGABYTES = 300
-_BYTES_PER_SAVED_VALUE = 60  # as a Python float in a list, and as text
+_BYTES_PER_SAVED_VALUE = 120  # as a Python float in a list, and as text
 _LONGEST_ROW = 4000  # so that a block has enough rows for a fast product
 
 

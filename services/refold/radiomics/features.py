@@ -128,11 +128,11 @@ def _depends_on_bins(selection: Selection) -> Voxels:
 def _one_level_note(image_name: str, bins: Discretisation, constant: bool) -> str:
     if constant:
         return (
-            f"The {image_name} image is constant in the region, so it has one grey level and the "
+            f"The {image_name} image is constant in the region, so it has one grey level and its "
             "features that depend on the bins are missing. Check the image and the mask."
         )
     return (
-        f"At {described(bins)} the {image_name} image has one grey level in the region, so the "
+        f"At {described(bins)} the {image_name} image has one grey level in the region, so its "
         "features that depend on the bins are missing. Use a narrower bin width or a bin count."
     )
 

@@ -51,10 +51,10 @@ def review_blocks(results: Results) -> list[Block]:
     cases, blocks = results.table(CASES), list[Block]()
     if flagged := summary["outlying_volumes"]:
         blocks.append(
-            f"Check the outlines of {listed(flagged, 20)}. Their volumes are far from the median "
+            f"Check what was outlined in {listed(flagged, 20)}. The volume is far from the median "
             f"of {cases['volume_ml'].median():.3g} ml: by more than {OUTLYING_DEVIATIONS:g} robust "
-            f"standard deviations on a log scale, and a factor of {OUTLYING_RATIO:g}. They are "
-            "still in the study."
+            f"standard deviations on a log scale, and a factor of {OUTLYING_RATIO:g}. No case is "
+            "left out for this."
         )
     if summary["pictures"]:
         blocks += _contact_sheets(cases, read_arrays(results.step.work_folder / PICTURES))
