@@ -7,6 +7,7 @@ import numpy as np
 from refold.arrays import Floats
 from refold.model_selection.learner import Training
 from refold.solvers.linear import LinearFit
+from refold.solvers.tuning import on_likelihood_scale
 
 L1_RATIO = 0.2
 # Akaike's weights halve a deviance. That all but picks one model, whose luck then differs by fold.
@@ -26,9 +27,7 @@ def _excess(data: Training, held_out: Floats) -> Floats:
     tested = sum((test for _, test in data.usable_splits()), np.zeros(len(data.x)))
     if not data.target.can_learn(tested):
         return np.zeros(len(held_out))
-    means = data.target.deviances(held_out, tested)
-    if data.target.kind == "continuous":  # a normal model's is the logarithm of its squared error
-        means = np.log(np.maximum(means, np.finfo(float).tiny))
+    means = on_likelihood_scale(data.target.kind, data.target.deviances(held_out, tested))
     return np.asarray((means - means.min()) * len(np.unique(data.groups[tested > 0])))
 
 

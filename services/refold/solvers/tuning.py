@@ -11,6 +11,13 @@ from refold.arrays import Floats
 Rule = Literal["min", "1se"]
 
 
+def on_likelihood_scale(kind: str, deviances: Floats) -> Floats:
+    """A normal model's deviance is the logarithm of its squared error. The others are unchanged."""
+    if kind != "continuous":
+        return deviances
+    return np.asarray(np.log(np.maximum(deviances, np.finfo(float).tiny)))
+
+
 @dataclass(frozen=True)
 class Tuning:
     """The cross-validated deviance of each value, with its standard error over the folds."""

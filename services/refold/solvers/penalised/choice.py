@@ -17,7 +17,7 @@ from refold.solvers.penalised.path import (
     predict_along_paths,
 )
 from refold.solvers.penalised.status import TOLERANCE
-from refold.solvers.tuning import Rule, Tuning
+from refold.solvers.tuning import Rule, Tuning, on_likelihood_scale
 
 Splits = Iterable[tuple[Floats, Floats]]  # the training weights and the test weights of each
 
@@ -133,8 +133,7 @@ def _further(deviances: Floats, kind: str, rows: int, columns: int) -> int:
     left = PATH_LENGTH - len(deviances)
     if left <= 0:
         return _EXTENSION_STEP if deviances.argmin() == len(deviances) - 1 else 0
-    if kind == "continuous":  # a normal model's deviance is the logarithm of its squared error
-        deviances = np.log(np.maximum(deviances, 1e-300))
+    deviances = on_likelihood_scale(kind, deviances)
     to_go = deviances.min() + 0.02 + 20 / rows - deviances[-1]
     if to_go < 0:
         return 0
