@@ -30,7 +30,7 @@ _CUT_STEPS = 1 << 30
 _ROUNDING = 1e-13  # of a node's squared weight
 
 
-class Outcomes(NamedTuple):
+class TreeOutcomes(NamedTuple):
     y: Floats  # for survival, 1 for an event
     weights: Floats
     class_weights: Floats  # by row
@@ -39,7 +39,7 @@ class Outcomes(NamedTuple):
     least_rows: int  # in a leaf, however often each was drawn
 
 
-class Columns(NamedTuple):
+class TreeColumns(NamedTuple):
     """Without `places`, a column offers one cut at random, and not its best."""
 
     values: Floats  # by column and row
@@ -151,7 +151,7 @@ def _random_cut(
 
 @inner_loop
 def _best_split(
-    x: Columns, work: _Work, rows: Places, weights: Floats, total: float, tries: int, least: int
+    x: TreeColumns, work: _Work, rows: Places, weights: Floats, total: float, tries: int, least: int
 ) -> tuple[int, float]:
     """The best cut of `tries` random candidates, or of more if none of them varies here.
 
@@ -205,7 +205,13 @@ def _partition(
 
 @inner_loop
 def _grow_tree(
-    x: Columns, data: Outcomes, work: _Work, nodes: Nodes, survival: Floats, root: int, tries: int
+    x: TreeColumns,
+    data: TreeOutcomes,
+    work: _Work,
+    nodes: Nodes,
+    survival: Floats,
+    root: int,
+    tries: int,
 ) -> int:
     """Split the nodes in the order of their making, and return the first that is left free."""
     node, free, timed = root, root + 1, len(data.follow_up.times) > 0
@@ -264,8 +270,8 @@ def new_work(rows: int, candidates: Ints) -> _Work:
 
 @exact_kernel
 def grow_trees(
-    x: Columns,
-    data: Outcomes,
+    x: TreeColumns,
+    data: TreeOutcomes,
     work: _Work,
     draws: Ints,
     seeds: Words,

@@ -12,9 +12,9 @@ from refold.arrays import Floats, Ints
 from refold.errors import InputError
 from refold.solvers.forest.growing import (
     LEAF,
-    Columns,
     Nodes,
-    Outcomes,
+    TreeColumns,
+    TreeOutcomes,
     fill_places,
     grow_trees,
     new_work,
@@ -97,7 +97,7 @@ class ForestRows:
     """Training rows, for any number of forests. Rows without weight are dropped."""
 
     x: Floats
-    data: Outcomes
+    data: TreeOutcomes
     judge: int  # by what importances are measured
     truths: Floats
     cutoff: float = 0.0  # above which a leaf votes for the positive class
@@ -116,13 +116,13 @@ class ForestRows:
             raise InputError("A forest needs an outcome of 0 and 1, with both among its rows.")
         prevalence = float(np.average(y, weights=weights)) if balanced else 0.5
         class_weights = 0.5 / np.where(y > 0, prevalence, 1 - prevalence)
-        data = Outcomes(y, weights, class_weights, groups, _UNTIMED, 1)
+        data = TreeOutcomes(y, weights, class_weights, groups, _UNTIMED, 1)
         return cls(x, data, VOTES, y, prevalence)
 
     @classmethod
     def of_values(cls, x: Floats, y: Floats, weights: Floats | None, groups: Ints | None) -> Self:
         x, y, weights, groups = _with_weight(x, y, weights, groups)
-        data = Outcomes(y, weights, np.ones(len(y)), groups, _UNTIMED, LEAST_LEAF)
+        data = TreeOutcomes(y, weights, np.ones(len(y)), groups, _UNTIMED, LEAST_LEAF)
         return cls(x, data, SQUARES, y)
 
     @classmethod
@@ -143,7 +143,7 @@ class ForestRows:
             raise InputError("A survival forest needs an event among its rows.")
         reach = LifeTable.of(times, events, weights).at_risk_at(times) / (weights @ events)
         follow_up, ones = FollowUp(times, reach, np.array(horizons, float)), np.ones(len(times))
-        data = Outcomes(events, weights, ones, groups, follow_up, LEAST_LEAF)
+        data = TreeOutcomes(events, weights, ones, groups, follow_up, LEAST_LEAF)
         return cls(x, data, LOG_RANK, martingale_residuals(times, events, weights))
 
     @cached_property
@@ -151,10 +151,10 @@ class ForestRows:
         return np.ascontiguousarray(self.x.T)
 
     @cached_property
-    def _sorted(self) -> Columns:
+    def _sorted(self) -> TreeColumns:
         places = np.empty(self._by_column.shape, np.uint64)
         fill_places(self._by_column, np.argsort(self._by_column, axis=1), places)
-        return Columns(self._by_column, places)
+        return TreeColumns(self._by_column, places)
 
     def grow(self, seeds: Words, split_features: int | None = None) -> Forest:
         """A tree for each seed."""
@@ -166,10 +166,10 @@ class ForestRows:
 
         A split tries `tries` of the `candidates`, which are columns and may repeat.
         """
-        columns = Columns(self._by_column, np.zeros((0, 0), np.uint64))
+        columns = TreeColumns(self._by_column, np.zeros((0, 0), np.uint64))
         return self._grow(columns, seeds, candidates, tries)
 
-    def _grow(self, x: Columns, seeds: Words, candidates: Ints, tries: int) -> Forest:
+    def _grow(self, x: TreeColumns, seeds: Words, candidates: Ints, tries: int) -> Forest:
         data, (rows, width) = self.data, self.x.shape
         room = 2 * rows * len(seeds)
         nodes = Nodes(np.empty(room, np.int64), np.empty(room), np.empty(room, np.int64))

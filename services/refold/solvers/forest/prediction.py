@@ -4,7 +4,7 @@ import numpy as np
 
 from refold.arrays import Floats, Ints
 from refold.compiled import exact_kernel, inner_loop
-from refold.solvers.forest.growing import LEAF, Nodes, Outcomes, draw_bag
+from refold.solvers.forest.growing import LEAF, Nodes, TreeOutcomes, draw_bag
 from refold.solvers.forest.randomness import Words, random_below
 
 _NO_COLUMN = -1
@@ -54,7 +54,7 @@ def _shuffle_out_of_bag(rows: Ints, groups: Ints, draws: Ints, state: Words) -> 
 
 @exact_kernel
 def add_importances(
-    data: Outcomes,
+    data: TreeOutcomes,
     by_column: Floats,
     nodes: Nodes,
     roots: Ints,
