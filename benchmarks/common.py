@@ -2,9 +2,11 @@
 
 import compileall
 import os
+import re
 import resource
 import shutil
 import subprocess
+import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +14,12 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("REFOLD_TEST_DATA", ROOT.parent / "shared" / "data")).resolve()
 UV = shutil.which("uv") or ROOT / ".tools/bin/uv"
+# A child starts with its parent's peak, so a small process stands between.
+_PEAK_MEMORY = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stderr=subprocess.STDOUT)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def compile_source():
@@ -48,3 +56,17 @@ def timed():
     before, spent = now(), {}
     yield spent
     spent.update({key: value - before[key] for key, value in now().items()})
+
+
+def measure(command, **options):
+    """A command's output, the peak of its largest process in bytes, and its times."""
+    with timed() as spent:
+        output = subprocess.check_output(
+            [sys.executable, "-c", _PEAK_MEMORY, *command], text=True, **options
+        )
+    return output, int(output.split()[-1]) * 1024, spent
+
+
+def peak_bytes(pid):
+    """Of a process that is still running, on Linux."""
+    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])

@@ -5,7 +5,6 @@ two folds, with two inner folds, and its report. Run it with PYTHONPATH=tests, o
 """
 
 import re
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -13,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from cluster import Cluster, children
-from common import timed
+from common import measure, peak_bytes
 from studies import COMMAND, environment
 
 # By name: rows, features, the model's keys, and whether the table is untidy.
@@ -41,12 +40,6 @@ inner_folds = 2
 {keys}
 """
 SECOND_SET = '[features.clinical]\nkind = "columns"\ninclude = ["x0", "x1"]'
-# A child starts with its parent's peak, so a small process stands between.
-PEAK_MEMORY = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stderr=subprocess.STDOUT)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
 
 
 def write_study(folder, rows, columns, keys, untidy):
@@ -64,18 +57,8 @@ def write_study(folder, rows, columns, keys, untidy):
     (folder / "study.toml").write_text(STUDY.format(sets=SECOND_SET * untidy, keys=keys))
 
 
-def measure(folder, *arguments, **variables):
-    """The command's output, peak in bytes, and times."""
-    command = [sys.executable, "-c", PEAK_MEMORY, *COMMAND, *arguments]
-    with timed() as spent:
-        output = subprocess.check_output(
-            command, cwd=folder, env=environment(**variables), text=True
-        )
-    return output, int(output.split()[-1]) * 1024, spent
-
-
-def peak_of(pid):
-    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+def measured(folder, *arguments, **variables):
+    return measure([*COMMAND, *arguments], cwd=folder, env=environment(**variables))
 
 
 def show(name, command, peak, spent, more=""):
@@ -89,14 +72,14 @@ def main(asked):
         name = "{} {:,} x {:,}".format(key, *STUDIES[key])
         with tempfile.TemporaryDirectory() as scratch:
             write_study(folder := Path(scratch), *STUDIES[key])
-            output, *found = measure(folder, "check", "study.toml")
+            output, *found = measured(folder, "check", "study.toml")
             show(name, "check", *found, "it estimates " + re.search(r"[\d.]+ GB", output)[0])
-            show(name, "run", *measure(folder, "run", "study.toml", "--workers", "1")[1:])
+            show(name, "run", *measured(folder, "run", "study.toml", "--workers", "1")[1:])
             if "submit" in asked:
                 with Cluster(folder / "cluster") as cluster:
                     worker, variables = cluster.worker(), cluster.variables
-                    _, *found = measure(folder, "submit", "study.toml", "--wait", **variables)
-                    peak = max(map(peak_of, [worker.pid, *children(worker)]))
+                    _, *found = measured(folder, "submit", "study.toml", "--wait", **variables)
+                    peak = max(map(peak_bytes, [worker.pid, *children(worker)]))
                     show(name, "submit", *found, f"and the worker {peak / 1e9:.2f} GB")
 
 

@@ -5,20 +5,15 @@ Linux only, for the peak memory.
 Run it with PYTHONPATH=tests.
 """
 
-import re
 import tempfile
 from pathlib import Path
 
 import refold_client
 from cluster import Cluster, children, units_done
-from common import timed
+from common import peak_bytes, timed
 from studies import refold, write_study
 
 MODEL = "repeats = 10\nbootstraps = 199990\ninner_folds = 2"
-
-
-def peak_megabytes(pid):
-    return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
 
 
 def main():
@@ -30,9 +25,9 @@ def main():
         print(f"submit: {spent['wall']:.2f} s", flush=True)
         job = refold_client.open_job(job, store=cluster.store).wait(quiet=True)
         print(f"{job.summary['analyses']['lasso']['fits']:,} fits in {units_done(job)} units")
-        print(f"Redis at its peak: {peak_megabytes(cluster.server.pid):.0f} MB resident")
-        peak = max(peak_megabytes(pid) for worker in workers for pid in children(worker))
-        print(f"Largest worker process, with the reduction and the report: {peak:.0f} MB")
+        print(f"Redis at its peak: {peak_bytes(cluster.server.pid) / 2**20:.0f} MB resident")
+        peak = max(peak_bytes(pid) for worker in workers for pid in children(worker))
+        print(f"Largest worker process, with the reduction and the report: {peak / 2**20:.0f} MB")
 
 
 if __name__ == "__main__":

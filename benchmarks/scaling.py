@@ -7,7 +7,6 @@ Name rows, or `commands`, to run only those. Run it with PYTHONPATH=tests.
 """
 
 import re
-import subprocess
 import sys
 import tempfile
 import tomllib
@@ -25,7 +24,7 @@ from sklearn.pipeline import make_pipeline
 
 import refold_client
 from cluster import Cluster
-from common import timed
+from common import measure, timed
 from refold import evaluate
 from refold.synthetic.carotid import write_carotid_cohort
 from refold.synthetic.ntcp import write_ntcp_cohort
@@ -36,12 +35,6 @@ from studies import COMMAND, refold
 
 SEED, CASES, FEATURES = 11, 130, 158
 SIZES = {"usual": (1, 1), "cases": (10, 1), "features": (1, 10)}
-# A child starts with its parent's peak, so a small process stands between.
-PEAK_MEMORY = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, capture_output=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
 
 
 def model(name="lasso", keys="", bootstraps=0):
@@ -159,10 +152,8 @@ def seconds(function, *arguments, **options):
 
 
 def by_run(study):
-    command = [sys.executable, "-c", PEAK_MEMORY, *COMMAND, "run", study, "--workers", "1"]
-    with timed() as spent:
-        kilobytes = int(subprocess.check_output(command, cwd=study.parent))
-    return f"{spent['wall']:.1f} s, {kilobytes / 1024:,.0f} MB"
+    _, peak, spent = measure([*COMMAND, "run", study, "--workers", "1"], cwd=study.parent)
+    return f"{spent['wall']:.1f} s, {peak / 2**20:,.0f} MB"
 
 
 def title(row):
