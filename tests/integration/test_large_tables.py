@@ -1,7 +1,6 @@
 """A large table is held about once. Small limits stand in for its size."""
 
 import gc
-import tracemalloc
 import weakref
 from copy import copy
 
@@ -9,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from allocations import with_peak
 from refold import arrays
 from refold.io import text
 from refold.io.tables import cells, sources
@@ -46,15 +46,6 @@ def analysed(study, store):
     return folder
 
 
-def peak_of(work):
-    tracemalloc.start()
-    try:
-        work()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-
-
 @pytest.mark.parametrize("keys", ["", 'transform = "rank"\nscreen = { collinear = 0.3, p = 0.9 }'])
 def test_blocks_and_mapped_files_change_no_result(tmp_path, monkeypatch, keys):
     study = write_study(tmp_path, untidy(60, 30), features=SECOND_SET, model=f"{FEW_FITS}\n{keys}")
@@ -76,8 +67,8 @@ def test_a_study_holds_few_copies_of_its_table(tmp_path, monkeypatch):
     study = write_study(tmp_path, frame, features=SECOND_SET, model=FEW_FITS)
     treat_all_as_large(monkeypatch, 20_000)
     one_copy = 8 * rows * columns
-    assert peak_of(lambda: create(study, tmp_path / "store")) < 2 * one_copy
-    assert peak_of(lambda: analysed(study, tmp_path / "store")) < 3.5 * one_copy
+    assert with_peak(lambda: create(study, tmp_path / "store"))[1] < 2 * one_copy
+    assert with_peak(lambda: analysed(study, tmp_path / "store"))[1] < 3.5 * one_copy
 
 
 def test_the_client_lets_go_of_the_table_without_a_collection(tmp_path):
@@ -127,7 +118,7 @@ def test_a_full_temporary_folder_is_not_taken_for_a_full_store(
 def test_products_are_written_without_being_held(tmp_path, monkeypatch):
     monkeypatch.setattr(matrices, "_ROWS_AT_ONCE", 32)
     shapes, path = np.random.default_rng(0).normal(size=(500, 20)), tmp_path / "gram.npy"
-    assert peak_of(lambda: matrices.write_products(path, shapes)) < 8 * 500**2 / 4
+    assert with_peak(lambda: matrices.write_products(path, shapes))[1] < 8 * 500**2 / 4
     release(products := matrices.map_matrix(path))
     np.testing.assert_allclose(products, shapes @ shapes.T, atol=1e-12)
 

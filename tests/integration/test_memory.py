@@ -1,11 +1,10 @@
 """What cannot fit in memory is refused before it starts."""
 
-import tracemalloc
-
 import numpy as np
 import pytest
 
 import refold_client
+from allocations import with_peak
 from cluster import until
 from refold.learners import LEARNERS
 from refold.memory import cgroup_limits, usable_memory
@@ -84,9 +83,10 @@ def test_the_estimate_covers_the_models_while_they_are_saved(name, shape):
     target = BinaryTarget(np.arange(rows) % 2.0, ["no", "yes"])
     cases = Cases(rng.normal(size=shape), target, np.arange(rows), np.zeros(columns, bool))
     model = Pipeline(learner, inner_folds=2).fit(cases, np.ones(rows), rng).fit.model
-    tracemalloc.start()
-    final, _refit = model.to_json(), model.to_json()
-    json_bytes(final, None)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+
+    def save():
+        final, _refit = model.to_json(), model.to_json()
+        json_bytes(final, None)
+
+    _, peak = with_peak(save)
     assert 1 < learner.model_memory(rows, columns) / peak < 2

@@ -1,5 +1,3 @@
-import tracemalloc
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,6 +10,7 @@ from sklearn.decomposition import PCA
 from sklearn.linear_model import RidgeCV
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
+from allocations import with_peak
 from refold.errors import InputError
 from refold.shapes.landmarks.estimator import LandmarkVolume
 from refold.shapes.landmarks.geometry import hull_volumes, standard_landmarks
@@ -125,9 +124,8 @@ def test_agreement_and_anova_match_scipy():
 
 def test_distances_between_many_cases_are_never_all_held():
     points = np.random.default_rng(0).normal(size=(3000, 13, 3))
-    tracemalloc.start()
-    found = ShapeModel(points, np.arange(3000.0)).estimate(points, Estimator("pca", 3))
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    found, peak = with_peak(
+        lambda: ShapeModel(points, np.arange(3000.0)).estimate(points, Estimator("pca", 3))
+    )
     assert peak < 8 * 3000**2 / 3
     assert found == pytest.approx(np.arange(3000.0))

@@ -1,10 +1,9 @@
 """Past a number of rows, an SVM keeps no kernel matrix, and is the same machine."""
 
-import tracemalloc
-
 import numpy as np
 import pytest
 
+from allocations import with_peak
 from refold import arrays
 from refold.learners import svm
 from refold.model_selection.cases import Cases
@@ -27,10 +26,7 @@ def test_it_is_the_same_machine_in_little_memory(kernel, monkeypatch):
     expected = fitted(kernel, rows)
     monkeypatch.setattr(svm, "_MOST_ROWS_KEPT", 100)
     monkeypatch.setattr(arrays, "CELLS_AT_ONCE", 10_000)
-    tracemalloc.start()
-    found = fitted(kernel, rows)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    found, peak = with_peak(lambda: fitted(kernel, rows))
     assert peak < 8 * rows**2 / 4
     for ours, theirs in zip(found, expected, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=5e-3)

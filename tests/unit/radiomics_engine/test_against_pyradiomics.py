@@ -1,9 +1,8 @@
-import tracemalloc
-
 import numpy as np
 import pytest
 from scipy import ndimage
 
+from allocations import with_peak
 from refold.errors import InputError
 from refold.radiomics.engine import (
     FEATURES,
@@ -113,10 +112,7 @@ def test_the_most_levels_take_memory_by_the_voxel_and_not_by_their_square():
     image = np.random.default_rng(0).random((20, 40, 40))
     arguments = image, image >= 0, (1, 1, 1), [Discretisation("count", 4096)]
     intensity_features(*arguments)
-    tracemalloc.start()
-    intensity_features(*arguments)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    _, peak = with_peak(lambda: intensity_features(*arguments))
     assert peak < 20e6
 
 

@@ -3,13 +3,13 @@
 import gc
 import gzip
 import os
-import tracemalloc
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from allocations import with_peak
 from refold import arrays
 from refold.errors import InputError
 from refold.io import text
@@ -31,11 +31,12 @@ def test_reading_takes_a_small_part_of_the_files_size(in_pieces, saved, tmp_path
     saved("a,b\n1,2.5\n").numbers("b")  # for the imports
     path = tmp_path / "large.csv"
     np.savetxt(path, x, "%.17g", ",", header=",".join(f"x{at}" for at in range(50)), comments="")
-    tracemalloc.start()
-    table = read_table(path)
-    assert all((table.numbers(f"x{at}") == x[:, at]).all() for at in range(50))
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+
+    def read():
+        table = read_table(path)
+        assert all((table.numbers(f"x{at}") == x[:, at]).all() for at in range(50))
+
+    _, peak = with_peak(read)
     assert peak < path.stat().st_size / 3
 
 
