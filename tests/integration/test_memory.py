@@ -11,6 +11,7 @@ from refold.memory import cgroup_limits, usable_memory
 from refold.model_selection.cases import Cases
 from refold.model_selection.pipeline import Pipeline
 from refold.model_selection.targets.binary import BinaryTarget
+from refold.model_selection.targets.survival import SurvivalTarget
 from refold_client import InputError
 from refold_tasks.runtime.memory import Need, processes_here
 from refold_tasks.store.files import json_bytes
@@ -76,11 +77,21 @@ def test_each_class_has_a_forest_to_hold(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "shape"), [("forest", (600, 3)), ("ensemble", (600, 3)), ("svm", (300, 2000))]
+    ("name", "shape", "horizons"),
+    [
+        ("forest", (600, 3), 0),
+        ("forest", (600, 3), 1),
+        ("forest", (600, 3), 10),
+        ("ensemble", (600, 3), 0),
+        ("svm", (300, 2000), 0),
+    ],
 )
-def test_the_estimate_covers_the_models_while_they_are_saved(name, shape):
+def test_the_estimate_covers_the_models_while_they_are_saved(name, shape, horizons):
     rng, (rows, columns), learner = np.random.default_rng(0), shape, LEARNERS[name]()
     target = BinaryTarget(np.arange(rows) % 2.0, ["no", "yes"])
+    if horizons:
+        follow_up = np.column_stack([rng.exponential(size=rows), np.ones(rows)])
+        target = SurvivalTarget(follow_up, horizons=list(np.linspace(0.5, 2, horizons)))
     cases = Cases(rng.normal(size=shape), target, np.arange(rows), np.zeros(columns, bool))
     model = Pipeline(learner, inner_folds=2).fit(cases, np.ones(rows), rng).fit.model
 
@@ -89,4 +100,4 @@ def test_the_estimate_covers_the_models_while_they_are_saved(name, shape):
         json_bytes(final, None)
 
     _, peak = with_peak(save)
-    assert 1 < learner.model_memory(rows, columns) / peak < 2
+    assert 1 < learner.model_memory(target, columns) / peak < 2

@@ -118,8 +118,8 @@ class Ensemble(Learner):
             "with the outcome."
         )
 
-    def model_memory(self, rows: int, columns: int) -> float:
-        return _BYTES_PER_TREE_AND_ROW * self.trees * rows
+    def model_memory(self, target: Target, columns: int) -> float:
+        return _BYTES_PER_TREE_AND_ROW * self.trees * len(target.values)
 
     def seconds(self, rows: int, columns: int, inner_folds: int) -> float:
         trees = self.trees * (1e-5 + 5e-7 * rows)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from refold.solvers.forest import Forest, ForestRows
 
 _BYTES_PER_TREE_AND_ROW = 115  # as measured on noise, while the models are being saved
+_BYTES_PER_HORIZON = 45  # on top of those, since every node keeps its survival at each
 _MULTIPLES = np.array([0.5, 1.0, 2.0])  # of the root of the number of columns
 _LEAST_INNER_TREES = 25
 _DESCRIPTIONS = {
@@ -58,8 +59,10 @@ class RandomForest(Learner):
     def description(self, target: Target) -> str:
         return _DESCRIPTIONS.get(target.kind, _DESCRIPTIONS["binary"]).format(self.trees)
 
-    def model_memory(self, rows: int, columns: int) -> float:
-        return _BYTES_PER_TREE_AND_ROW * self.trees * rows
+    def model_memory(self, target: Target, columns: int) -> float:
+        further_horizons = target.horizons[1:] if isinstance(target, SurvivalTarget) else ()
+        each = _BYTES_PER_TREE_AND_ROW + _BYTES_PER_HORIZON * len(further_horizons)
+        return each * self.trees * len(target.values)
 
     def seconds(self, rows: int, columns: int, inner_folds: int) -> float:
         return self.trees * rows * (isqrt(columns) + 3) * 1e-7

@@ -181,9 +181,10 @@ class SupportVectorMachine(Learner):
         cache = min(4 * rows**2, _CACHE_MEGABYTES * 2**20)
         return super().memory(rows, columns) + pairs + cache
 
-    def model_memory(self, rows: int, columns: int) -> float:
+    def model_memory(self, target: Target, columns: int) -> float:
         """Every row may be a support vector."""
-        return 0.0 if self.has_coefficients else _BYTES_PER_SAVED_VALUE * rows * columns
+        values = 0 if self.has_coefficients else len(target.values) * columns
+        return _BYTES_PER_SAVED_VALUE * values
 
     def fit(self, data: Training, rng: np.random.Generator) -> Fit:
         return _fit(data, self.kernel)

@@ -153,7 +153,7 @@ class Learner(Settings):
         """A guess at the bytes that one `fit` takes. What cannot fit in memory is refused."""
         return 4 * 8 * rows * columns
 
-    def model_memory(self, rows: int, columns: int) -> float:
+    def model_memory(self, target: Target, columns: int) -> float:
         """The further bytes of a fitted model while it is saved. Each class may have its own."""
         return 0.0
 

@@ -47,8 +47,9 @@ class ModelAnalysis(ModelSetup):
         settings = self.settings
         copies = 1 + bool(settings.screen) + 2 * bool(settings.transform)
         copies += 3 * bool(settings.harmonise) + 3 * settings.published
-        learner, shape = settings.learner, (len(self.job.cohort), self.expected_width())
-        fit = learner.memory(*shape) + self._models_per_fit() * learner.model_memory(*shape)
+        learner, columns = settings.learner, self.expected_width()
+        models = self._models_per_fit() * learner.model_memory(self.target, columns)
+        fit = learner.memory(len(self.job.cohort), columns) + models
         return max(self.memory_of(copies) + fit, self.memory_of(copies + 1))
 
     def plan(self) -> Work:
