@@ -47,6 +47,17 @@ def test_processes_are_as_many_as_fit(monkeypatch):
     assert processes_here([Need("analyses/svm", 1, 1e9)], 3) == 3
 
 
+def test_room_to_compile_is_kept_once(monkeypatch):
+    needs = [Need("analyses/lasso", 10, 0.0)]
+    monkeypatch.setenv("SLURM_MEM_PER_NODE", "450")
+    with pytest.raises(InputError, match=r"to compile its code.*Use a machine with more"):
+        processes_here(needs)
+    monkeypatch.setenv("SLURM_MEM_PER_NODE", "2000")
+    assert processes_here(needs, 4) == 4
+    with pytest.raises(InputError, match="Use --workers 4,"):
+        processes_here(needs, 5)
+
+
 def test_check_and_run_name_the_step_and_write_nothing(large_svm, tmp_path):
     for command in ("check", "run"):
         refused = refold(command, large_svm, cwd=tmp_path, status=2, SLURM_MEM_PER_NODE=600)

@@ -37,7 +37,7 @@ def check(study: Path) -> None:
     from refold.errors import InputError
     from refold_tasks.runtime.case_features import CaseFeatures
     from refold_tasks.runtime.creation import prepare
-    from refold_tasks.runtime.memory import Need, gigabytes, processes_here
+    from refold_tasks.runtime.memory import COMPILING, Need, gigabytes, processes_here
 
     job = prepare(study, store())
     for name, message in job.cohort.problems:
@@ -64,6 +64,7 @@ def check(study: Path) -> None:
         f"{units:,} units in all, roughly {duration(seconds)} on one core",
         f"Up to about {gigabytes(largest.each)} of memory in each process, for {largest.stage}; "
         f"this machine can run {processes} at a time",
+        COMPILING,
     ]
     stages = [{"name": n, "units": len(w.units), "size": w.description} for n, w in plan.items()]
     facts = {"job": job.id, "path": job.folder.path, "state": "checked", "cases": len(job.cohort)}

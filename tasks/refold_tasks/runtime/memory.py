@@ -9,12 +9,17 @@ if TYPE_CHECKING:
     from refold_tasks.runtime.job import Job
 
 PROCESS_BYTES = 350e6  # the interpreter and the libraries
+# Once for a machine, since one process compiles each kernel and the others load it.
+COMPILING_BYTES = 500e6
 
 _SMALLER = "make the step smaller (fewer rows or features, or another model)"
 
 
 def gigabytes(size: float) -> str:
     return f"{size / 1e9:,.1f} GB"
+
+
+COMPILING = f"A first run needs up to {gigabytes(COMPILING_BYTES)} more in all, to compile its code"
 
 
 class Need(NamedTuple):
@@ -27,7 +32,7 @@ class Need(NamedTuple):
         return PROCESS_BYTES + self.memory
 
     def fits(self, processes: int, memory: float) -> bool:
-        return min(processes, max(self.units, 1)) * self.each <= memory
+        return min(processes, max(self.units, 1)) * self.each + COMPILING_BYTES <= memory
 
     def __str__(self) -> str:
         return f"[{self.stage.replace('/', '.')}] needs about {gigabytes(self.each)} of memory"
@@ -48,12 +53,13 @@ def _require(needs: Iterable[Need], capacity: Capacity, machine: str, option: st
         if need.fits(*capacity):
             continue
         has = f"{machine} may use {gigabytes(capacity.memory)}"
-        if room := int(capacity.memory // need.each):
+        shortage = f"{need} in each process. {COMPILING}, and {has}"
+        if (room := int((capacity.memory - COMPILING_BYTES) // need.each)) > 0:
             raise InputError(
-                f"{need} in each process, and {has} for {capacity.processes} processes. "
+                f"{shortage} for {capacity.processes} processes. "
                 f"Use {option} {room}, or {_SMALLER}."
             )
-        raise InputError(f"{need}, and {has}. Use a machine with more, or {_SMALLER}.")
+        raise InputError(f"{shortage}. Use a machine with more, or {_SMALLER}.")
 
 
 def processes_here(needs: list[Need], asked: int | None = None) -> int:
