@@ -119,7 +119,7 @@ class Ensemble(Learner):
         )
 
     def model_memory(self, target: Target, columns: int) -> float:
-        return _BYTES_PER_TREE_AND_ROW * self.trees * len(target.values)
+        return _BYTES_PER_TREE_AND_ROW * self.trees * len(target)
 
     def seconds(self, rows: int, columns: int, inner_folds: int) -> float:
         trees = self.trees * (1e-5 + 5e-7 * rows)

@@ -62,7 +62,7 @@ class RandomForest(Learner):
     def model_memory(self, target: Target, columns: int) -> float:
         further_horizons = target.horizons[1:] if isinstance(target, SurvivalTarget) else ()
         each = _BYTES_PER_TREE_AND_ROW + _BYTES_PER_HORIZON * len(further_horizons)
-        return each * self.trees * len(target.values)
+        return each * self.trees * len(target)
 
     def seconds(self, rows: int, columns: int, inner_folds: int) -> float:
         return self.trees * rows * (isqrt(columns) + 3) * 1e-7

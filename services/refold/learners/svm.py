@@ -183,7 +183,7 @@ class SupportVectorMachine(Learner):
 
     def model_memory(self, target: Target, columns: int) -> float:
         """Every row may be a support vector."""
-        values = 0 if self.has_coefficients else len(target.values) * columns
+        values = 0 if self.has_coefficients else len(target) * columns
         return _BYTES_PER_SAVED_VALUE * values
 
     def fit(self, data: Training, rng: np.random.Generator) -> Fit:
