@@ -76,7 +76,7 @@ class Pool:
 
     def admit(self, job: "Job") -> None:
         """Refuse a job for which there is too little memory."""
-        self._needs = needs_of(job)
+        self._needs = needs_of(job.work_by_stage())
         processes_here(self._needs, self._workers or 1)
 
     @cached_property

@@ -42,7 +42,7 @@ class Workers:
         ledger = self._ledger()
         _require_same_versions(ledger)
         if capacities := ledger.capacities():
-            require_on_workers(needs_of(job), capacities)
+            require_on_workers(needs_of(job.work_by_stage()), capacities)
 
     def start(self, folder: JobFolder) -> None:
         from refold_tasks.queue.app import make_app

@@ -37,7 +37,7 @@ def check(study: Path) -> None:
     from refold.errors import InputError
     from refold_tasks.runtime.case_features import CaseFeatures
     from refold_tasks.runtime.creation import prepare
-    from refold_tasks.runtime.memory import COMPILING, Need, gigabytes, processes_here
+    from refold_tasks.runtime.memory import COMPILING, gigabytes, needs_of, processes_here
 
     job = prepare(study, store())
     for name, message in job.cohort.problems:
@@ -50,9 +50,9 @@ def check(study: Path) -> None:
     ]
     if faults:
         raise InputError("\n".join(["These cases would fail and be left out:", *faults]))
-    plan = {step.stage: step.plan() for step in job.ordered_steps()}
+    plan = job.work_by_stage()
     units, seconds = sum(len(w.units) for w in plan.values()), sum(w.seconds for w in plan.values())
-    needs = [Need(stage, len(work.units), work.memory) for stage, work in plan.items()]
+    needs = needs_of(plan)
     processes, largest = processes_here(needs), max(needs, key=lambda need: need.memory)
     width = max(map(len, plan))
     lines = [

@@ -82,6 +82,9 @@ class Job:
             raise asked_by.refuse(f"there is no feature set '{name}'.{hint}")
         return self.feature_sets[name]
 
+    def work_by_stage(self) -> dict[str, Any]:
+        return {step.stage: step.plan() for step in self.ordered_steps()}
+
     def ordered_steps(self) -> list[Any]:
         needs = {stage: [n.stage for n in step.needs()] for stage, step in self.steps.items()}
         try:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from refold.errors import InputError
 
 if TYPE_CHECKING:
-    from refold_tasks.runtime.job import Job
+    from refold_tasks.runtime.steps import Work
 
 PROCESS_BYTES = 350e6  # the interpreter and the libraries
 # Once for a machine, since one process compiles each kernel and the others load it.
@@ -31,8 +31,11 @@ class Need(NamedTuple):
     def each(self) -> float:
         return PROCESS_BYTES + self.memory
 
+    def processes_in(self, memory: float) -> int:
+        return max(int((memory - COMPILING_BYTES) // self.each), 0)
+
     def fits(self, processes: int, memory: float) -> bool:
-        return min(processes, max(self.units, 1)) * self.each + COMPILING_BYTES <= memory
+        return min(processes, max(self.units, 1)) <= self.processes_in(memory)
 
     def __str__(self) -> str:
         return f"[{self.stage.replace('/', '.')}] needs about {gigabytes(self.each)} of memory"
@@ -43,8 +46,7 @@ class Capacity(NamedTuple):
     memory: float
 
 
-def needs_of(job: "Job") -> list[Need]:
-    plan = {step.stage: step.plan() for step in job.ordered_steps()}
+def needs_of(plan: dict[str, "Work"]) -> list[Need]:
     return [Need(stage, len(work.units), work.memory) for stage, work in plan.items()]
 
 
@@ -54,7 +56,7 @@ def _require(needs: Iterable[Need], capacity: Capacity, machine: str, option: st
             continue
         has = f"{machine} may use {gigabytes(capacity.memory)}"
         shortage = f"{need} in each process. {COMPILING}, and {has}"
-        if (room := int((capacity.memory - COMPILING_BYTES) // need.each)) > 0:
+        if room := need.processes_in(capacity.memory):
             raise InputError(
                 f"{shortage} for {capacity.processes} processes. "
                 f"Use {option} {room}, or {_SMALLER}."
