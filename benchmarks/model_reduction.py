@@ -8,8 +8,6 @@ import os
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
-import resource
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -18,7 +16,7 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 
-from common import timed
+from common import measure
 from refold_tasks.kinds.model.step import ModelAnalysis
 from refold_tasks.runtime.creation import create
 from refold_tasks.runtime.execute import execute
@@ -64,11 +62,10 @@ def main():
         for model in MODELS:
             fill(job, f"analyses/{model}")
         command = [sys.executable, "-m", "refold_client", "run", study, "--store", store]
-        with timed() as spent:
-            subprocess.run([*command, "--workers", "1"], check=True, capture_output=True)
+        _, peak, spent = measure([*command, "--workers", "1"])
         fits = [found["fits"] for found in job.summary()["analyses"].values()]
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
-    print(f"{fits} fits reduced and reported in {spent['cpu']:.0f} s of CPU, at most {peak:.0f} MB")
+    cpu, megabytes = spent["cpu"], peak / 2**20
+    print(f"{fits} fits reduced and reported in {cpu:.0f} s of CPU, at most {megabytes:.0f} MB")
 
 
 if __name__ == "__main__":
